@@ -1,0 +1,1 @@
+"""Train, judge and diagnose click and conversion models."""

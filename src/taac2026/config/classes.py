@@ -1,0 +1,6 @@
+"""The config classes, whose fields are the keys that a config file may hold."""
+
+from taac2026.config.data import DataConfig
+from taac2026.config.options import Config
+
+ALL_CONFIGS: tuple[type[Config], ...] = (DataConfig,)

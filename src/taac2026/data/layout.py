@@ -1,0 +1,76 @@
+"""What each column of a table means."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
+
+Kind = Literal[
+    "category",  # one id, word or flag
+    "number",
+    "categories",  # a list of categories, in no order
+    "vector",  # a list of numbers, in which position matters
+    "amounts",  # a list of numbers, aligned with the list of categories named `partner`
+    "events",  # a list of categories, one for each event of `domain`, newest first
+    "event_times",  # the times of those events, in epoch seconds
+]
+Side = Literal["user", "item", "context"]
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column that a model may learn from."""
+
+    name: str
+    kind: Kind
+    side: Side = "context"
+    domain: str | None = None
+    partner: str | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Columns by role, under the names that the table itself uses.
+
+    The label, time, user, item, weight and label time columns are never among the fields.
+    """
+
+    taac: bool  # in the TAAC layout, -1 marks a missing category
+    fields: tuple[Field, ...]
+    label: str | None = None
+    positive: tuple[str, ...] = ()
+    time: str | None = None
+    user: str | None = None
+    item: str | None = None
+    weight: str | None = None
+    label_time: str | None = None
+    left_out: tuple[tuple[str, str], ...] = ()  # (column, reason)
+
+    @property
+    def domains(self) -> dict[str, list[Field]]:
+        """The aligned sequence columns of each behaviour domain."""
+        domains: dict[str, list[Field]] = {}
+        for field in self.fields:
+            if field.domain is not None:
+                domains.setdefault(field.domain, []).append(field)
+        return domains
+
+    def without(self, columns: list[str], reason: str) -> "Layout":
+        """Leave fields out. Amounts that lose their categories become a plain vector."""
+        fields = tuple(
+            replace(field, kind="vector", partner=None) if field.partner in columns else field
+            for field in self.fields
+            if field.name not in columns
+        )
+        left_out = self.left_out + tuple((column, reason) for column in columns)
+        return replace(self, fields=fields, left_out=left_out)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @staticmethod
+    def from_json(stored: dict[str, Any]) -> "Layout":
+        tuples = {
+            "fields": tuple(Field(**field) for field in stored["fields"]),
+            "positive": tuple(stored["positive"]),
+            "left_out": tuple((column, reason) for column, reason in stored["left_out"]),
+        }
+        return Layout(**{**stored, **tuples})

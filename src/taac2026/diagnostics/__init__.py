@@ -1,0 +1,1 @@
+"""Rows and scores in, results and findings out."""

@@ -1,0 +1,1 @@
+"""Results in; JSON, HTML and terminal out."""

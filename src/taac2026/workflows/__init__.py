@@ -1,0 +1,1 @@
+"""The exported functions, one for each command."""
