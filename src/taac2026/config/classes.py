@@ -2,5 +2,9 @@
 
 from taac2026.config.data import DataConfig
 from taac2026.config.options import Config
+from taac2026.config.seed import SeedConfig
 
-ALL_CONFIGS: tuple[type[Config], ...] = (DataConfig,)
+ALL_CONFIGS: tuple[type[Config], ...] = (
+    DataConfig,
+    SeedConfig,
+)
