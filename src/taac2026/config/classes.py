@@ -3,8 +3,10 @@
 from taac2026.config.data import DataConfig
 from taac2026.config.options import Config
 from taac2026.config.seed import SeedConfig
+from taac2026.config.simulation import SimulationConfig
 
 ALL_CONFIGS: tuple[type[Config], ...] = (
     DataConfig,
     SeedConfig,
+    SimulationConfig,
 )

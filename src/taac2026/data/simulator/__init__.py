@@ -1,0 +1,1 @@
+"""Seeded data in the TAAC layout, whose true logit is known."""
