@@ -1,0 +1,226 @@
+"""95% intervals for the metrics, and the paired test of two models' AUCs, in closed form."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from taac2026.domain.auc import auc_of
+from taac2026.domain.gauc import Weighting, group_aucs
+from taac2026.domain.inputs import (
+    Floats,
+    Values,
+    as_labels,
+    as_logits,
+    as_probabilities,
+    as_scores,
+    as_weights,
+    weigh,
+)
+from taac2026.domain.losses import (
+    Loss,
+    log_loss,
+    logit_loss,
+    mean_loss,
+    squared_error,
+    total_weight,
+)
+from taac2026.domain.ranking import Ranking, Sums, auc_influence, average_precision, pair_sums, rank
+from taac2026.domain.uncertainty import (
+    TAIL,
+    UNDEFINED,
+    Difference,
+    Estimate,
+    Noise,
+    Units,
+    as_clusters,
+)
+
+__all__ = [
+    "Baseline",
+    "Difference",
+    "Estimate",
+    "Sample",
+    "auc_difference",
+    "auc_interval",
+    "brier_interval",
+    "gauc_interval",
+    "logloss_interval",
+    "pr_auc_interval",
+]
+
+
+class Sample:
+    """Labels, weights and clusters, checked once, on which any number of scores can be judged.
+
+    Rows that share an id in `clusters`, such as a user's, need not be independent.
+    """
+
+    def __init__(
+        self, labels: Values, *, weights: Values | None = None, clusters: Values | None = None
+    ) -> None:
+        self.labels = as_labels(labels)
+        self.rows = len(self.labels)
+        self.weights = as_weights(weights, self.rows)
+        self.clusters = as_clusters(clusters, self.rows)
+
+    @cached_property
+    def pair_units(self) -> Units:
+        return Units(self.rows, self.weights, self.clusters, self.labels)
+
+    @cached_property
+    def row_units(self) -> Units:
+        return Units(self.rows, self.weights, self.clusters)
+
+    def rank(self, scores: Values) -> Ranking:
+        return rank(self.labels, as_scores(scores, self.rows))
+
+    def placements(self, ranking: Ranking) -> tuple[float, Sums]:
+        """The AUC, and each row's influence on it."""
+        sums = pair_sums(ranking, self.weights)[:, 0]
+        auc = auc_of(sums)
+        if math.isnan(auc):
+            return auc, np.full(self.rows, math.nan)
+        influence = np.empty(self.rows)
+        auc_influence(ranking, self.weights, sums, influence)
+        return auc, influence
+
+    def auc(self, ranking: Ranking) -> Estimate:
+        return self._share(*self.placements(ranking))
+
+    def pr_auc(self, ranking: Ranking) -> Estimate:
+        influence = np.empty(self.rows)
+        return self._share(float(average_precision(ranking, self.weights, influence)), influence)
+
+    def brier(self, probabilities: Values) -> Estimate:
+        return self._mean(squared_error, as_probabilities(probabilities, self.rows), 1)
+
+    def logloss(self, probabilities: Values) -> Estimate:
+        return self._mean(log_loss, as_probabilities(probabilities, self.rows), math.inf)
+
+    def logloss_of_logits(self, logits: Values) -> Estimate:
+        return self._mean(logit_loss, as_logits(logits, self.rows), math.inf)
+
+    def _share(self, value: float, influence: Sums) -> Estimate:
+        if math.isnan(value):
+            return UNDEFINED
+        noise = self.pair_units.noise(influence.__getitem__)
+        if min(value, 1 - value) > 1e-14 or math.isnan(noise.variance):
+            return noise.around_share(value)
+        # Perfect order shows no variance. But k separate pairs are all in order with chance AUC^k.
+        bound = TAIL ** (1 / self._separate_pairs())
+        return Estimate(value, bound, 1.0) if value > 0.5 else Estimate(value, 0.0, 1 - bound)
+
+    def _separate_pairs(self) -> float:
+        weights = self.weights if len(self.weights) else 1.0
+        sides = ((self.labels == label) * weights for label in (0, 1))
+        return min(Units(self.rows, side, self.clusters).effective_count() for side in sides)
+
+    def _mean(self, loss: Loss, scores: Floats, highest: float) -> Estimate:
+        value = mean_loss(loss, self.labels, scores, self.weights)
+        if math.isnan(value):
+            return UNDEFINED
+        total = total_weight(self.weights, self.rows)
+        noise = self.row_units.noise(
+            lambda b: weigh((loss(self.labels[b], scores[b]) - value) / total, self.weights, b)
+        )
+        return noise.around(value, 0, highest)
+
+
+class Baseline:
+    """One model's placements, kept so that many others can be tested against it."""
+
+    def __init__(
+        self,
+        labels: Values,
+        scores: Values,
+        *,
+        weights: Values | None = None,
+        clusters: Values | None = None,
+    ) -> None:
+        self.sample = Sample(labels, weights=weights, clusters=clusters)
+        self.auc, self._influence = self.sample.placements(self.sample.rank(scores))
+
+    def difference(self, scores: Values) -> Difference:
+        """The AUC of `scores` minus the baseline's, by DeLong's paired test."""
+        auc, influence = self.sample.placements(self.sample.rank(scores))
+        influence -= self._influence
+        return self.sample.pair_units.noise(influence.__getitem__).test(auc - self.auc)
+
+
+def seeds_difference(sample: Sample, a: Sequence[Values], b: Sequence[Values]) -> Difference:
+    """The mean AUC of runs `b` minus that of runs `a`, allowing for rows and for seeds.
+
+    A model with a single run is taken to vary between seeds as much as the other does.
+    """
+    influence, aucs = np.zeros(sample.rows), []
+    for sign, runs in ((-1, a), (1, b)):
+        aucs.append(np.empty(len(runs)))
+        for i, scores in enumerate(runs):
+            aucs[-1][i], placements = sample.placements(sample.rank(scores))
+            influence += sign / len(runs) * placements
+    noise = sample.pair_units.noise(influence.__getitem__)
+    spreads = [Noise(float(x.var(ddof=1)), len(x) - 1) for x in aucs if len(x) > 1]
+    runs_behind = [1 / len(a), 1 / len(b)] if len(spreads) == 2 else [1 / len(a) + 1 / len(b)]
+    for spread, factor in zip(spreads, runs_behind, strict=False):
+        noise += Noise(spread.variance * factor, spread.freedom)
+    return noise.test(float(aucs[1].mean() - aucs[0].mean()))
+
+
+def auc_interval(
+    labels: Values, scores: Values, *, weights: Values | None = None, clusters: Values | None = None
+) -> Estimate:
+    """AUC with DeLong's interval. Pass user ids as `clusters` where users repeat."""
+    sample = Sample(labels, weights=weights, clusters=clusters)
+    return sample.auc(sample.rank(scores))
+
+
+def auc_difference(
+    labels: Values,
+    a: Values,
+    b: Values,
+    *,
+    weights: Values | None = None,
+    clusters: Values | None = None,
+) -> Difference:
+    """The AUC of `b` minus that of `a` on the same rows. For many `b`, keep a `Baseline`."""
+    return Baseline(labels, a, weights=weights, clusters=clusters).difference(b)
+
+
+def pr_auc_interval(
+    labels: Values, scores: Values, *, weights: Values | None = None, clusters: Values | None = None
+) -> Estimate:
+    sample = Sample(labels, weights=weights, clusters=clusters)
+    return sample.pr_auc(sample.rank(scores))
+
+
+def brier_interval(
+    labels: Values,
+    probabilities: Values,
+    *,
+    weights: Values | None = None,
+    clusters: Values | None = None,
+) -> Estimate:
+    return Sample(labels, weights=weights, clusters=clusters).brier(probabilities)
+
+
+def logloss_interval(
+    labels: Values,
+    probabilities: Values,
+    *,
+    weights: Values | None = None,
+    clusters: Values | None = None,
+) -> Estimate:
+    return Sample(labels, weights=weights, clusters=clusters).logloss(probabilities)
+
+
+def gauc_interval(
+    labels: Values,
+    scores: Values,
+    group_ids: Values,
+    *,
+    weights: Values | None = None,
+    weighting: Weighting = "rows",
+) -> Estimate:
+    return group_aucs(labels, scores, group_ids, weights=weights, weighting=weighting).interval()

@@ -1,0 +1,90 @@
+"""Running loops fast: compiled once they are worth compiling, and spread over the cores."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+INTERPRETED_ROWS = 30_000  # about the cost of loading one compiled kernel
+ROWS_PER_THREAD = 100_000  # fewer don't pay for starting it
+BLOCK = 1 << 16  # NumPy's temporaries of this many rows stay in the cache
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def kernel(loop: F) -> F:
+    """Interpret `loop` until its first arguments add up to many rows, then compile it.
+
+    Small jobs so never import Numba. Both ways must give the same bits: a kernel widens narrow
+    numbers before it computes with them, and calls no other kernel.
+    """
+    rows = 0
+
+    @functools.cache
+    def compiled() -> Any:
+        import numba
+
+        return numba.njit(loop, cache=True, nogil=True, error_model="numpy")
+
+    @functools.wraps(loop)
+    def run(*arguments: Any) -> Any:
+        nonlocal rows
+        rows += len(arguments[0])
+        if rows > INTERPRETED_ROWS:
+            return compiled()(*arguments)
+        with np.errstate(all="ignore"):
+            return loop(*arguments)
+
+    return cast(F, run)
+
+
+def thread_count(rows: int) -> int:
+    return max(1, min(CORES, rows // ROWS_PER_THREAD))
+
+
+def in_threads(work: Callable[[T], R], tasks: Iterable[T], rows: int) -> list[R]:
+    """`work` of each task, in order. A pool that outlived the call would hang after a fork."""
+    threads = thread_count(rows)
+    if threads == 1:
+        return [work(task) for task in tasks]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, tasks))
+
+
+def spans(rows: int, count: int) -> list[slice]:
+    """`count` slices of about equal length that cover the rows."""
+    return [slice(a, b) for a, b in pairwise(rows * i // count for i in range(count + 1))]
+
+
+def in_blocks(work: Callable[[slice], R], rows: int) -> list[R]:
+    """`work` of each block of rows, in order. The blocks don't depend on the number of cores."""
+    blocks = [slice(start, start + BLOCK) for start in range(0, max(rows, 1), BLOCK)]
+    shares = [blocks[span] for span in spans(len(blocks), thread_count(rows))]
+    done = in_threads(lambda share: [work(block) for block in share], shares, rows)
+    return [result for share in done for result in share]
+
+
+def by_blocks(compute: Callable[[slice], Any], rows: int) -> NDArray[np.float64]:
+    """One value for each row, computed without temporaries of that size."""
+    values = np.empty(rows)
+    in_blocks(lambda block: np.copyto(values[block], compute(block)), rows)
+    return values
+
+
+def sort_in_threads(values: NDArray[Any], threads: int) -> None:
+    if threads == 1:
+        values.sort()
+        return
+    left = threads // 2
+    cut = len(values) * left // threads
+    values.partition(cut)
+    halves = [(values[:cut], left), (values[cut:], threads - left)]
+    in_threads(lambda half: sort_in_threads(*half), halves, len(values))
