@@ -1,7 +1,6 @@
 """95% intervals for the metrics, and the paired test of two models' AUCs, in closed form."""
 
 import math
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +27,7 @@ from taac2026.domain.losses import (
 )
 from taac2026.domain.ranking import Ranking, Sums, auc_influence, average_precision, pair_sums, rank
 from taac2026.domain.uncertainty import (
+    NO_NOISE,
     TAIL,
     UNDEFINED,
     Difference,
@@ -87,11 +87,11 @@ class Sample:
         return auc, influence
 
     def auc(self, ranking: Ranking) -> Estimate:
-        return self._share(*self.placements(ranking))
+        return self.share(*self.placements(ranking))
 
     def pr_auc(self, ranking: Ranking) -> Estimate:
         influence = np.empty(self.rows)
-        return self._share(float(average_precision(ranking, self.weights, influence)), influence)
+        return self.share(float(average_precision(ranking, self.weights, influence)), influence)
 
     def brier(self, probabilities: Values) -> Estimate:
         return self._mean(squared_error, as_probabilities(probabilities, self.rows), 1)
@@ -102,10 +102,25 @@ class Sample:
     def logloss_of_logits(self, logits: Values) -> Estimate:
         return self._mean(logit_loss, as_logits(logits, self.rows), math.inf)
 
-    def _share(self, value: float, influence: Sums) -> Estimate:
+    def calibration_ratio(self, probabilities: Values) -> Estimate:
+        """The mean probability over the positive rate, with an interval symmetric in its log."""
+        p, y, w = as_probabilities(probabilities, self.rows), self.labels, self.weights
+        predicted = mean_loss(lambda _, p: p.astype(np.float64), y, p, w)
+        observed = mean_loss(lambda y, _: y.astype(np.float64), y, p, w)
+        if not (predicted > 0 and observed > 0):
+            return Estimate(0.0, 0.0, 0.0) if observed > 0 else UNDEFINED
+        total = total_weight(w, self.rows)
+        noise = self.row_units.noise(
+            lambda b: weigh((p[b].astype(np.float64) / predicted - y[b] / observed) / total, w, b)
+        )
+        ratio, factor = predicted / observed, math.exp(min(noise.margin, 700))
+        return Estimate(ratio, ratio / factor, ratio * factor)
+
+    def share(self, value: float, influence: Sums, extra: Noise = NO_NOISE) -> Estimate:
+        """The interval of a metric of order, which lies from 0 to 1."""
         if math.isnan(value):
             return UNDEFINED
-        noise = self.pair_units.noise(influence.__getitem__)
+        noise = self.pair_units.noise(influence.__getitem__) + extra
         if min(value, 1 - value) > 1e-14 or math.isnan(noise.variance):
             return noise.around_share(value)
         # Perfect order shows no variance. But k separate pairs are all in order with chance AUC^k.
@@ -147,25 +162,6 @@ class Baseline:
         auc, influence = self.sample.placements(self.sample.rank(scores))
         influence -= self._influence
         return self.sample.pair_units.noise(influence.__getitem__).test(auc - self.auc)
-
-
-def seeds_difference(sample: Sample, a: Sequence[Values], b: Sequence[Values]) -> Difference:
-    """The mean AUC of runs `b` minus that of runs `a`, allowing for rows and for seeds.
-
-    A model with a single run is taken to vary between seeds as much as the other does.
-    """
-    influence, aucs = np.zeros(sample.rows), []
-    for sign, runs in ((-1, a), (1, b)):
-        aucs.append(np.empty(len(runs)))
-        for i, scores in enumerate(runs):
-            aucs[-1][i], placements = sample.placements(sample.rank(scores))
-            influence += sign / len(runs) * placements
-    noise = sample.pair_units.noise(influence.__getitem__)
-    spreads = [Noise(float(x.var(ddof=1)), len(x) - 1) for x in aucs if len(x) > 1]
-    runs_behind = [1 / len(a), 1 / len(b)] if len(spreads) == 2 else [1 / len(a) + 1 / len(b)]
-    for spread, factor in zip(spreads, runs_behind, strict=False):
-        noise += Noise(spread.variance * factor, spread.freedom)
-    return noise.test(float(aucs[1].mean() - aucs[0].mean()))
 
 
 def auc_interval(

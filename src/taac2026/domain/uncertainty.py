@@ -90,6 +90,9 @@ class Noise:
         return Difference(delta, delta - self.margin, delta + self.margin, p_value)
 
 
+NO_NOISE = Noise(0.0)
+
+
 @dataclass(frozen=True)
 class Clusters:
     codes: Codes
@@ -105,8 +108,8 @@ class Clusters:
 
 def as_clusters(ids: Values | None, rows: int) -> Clusters | None:
     """None when no id repeats, since the rows are then the units."""
-    if ids is None or isinstance(ids, Clusters):
-        return ids
+    if ids is None:
+        return None
     codes, count = number_ids(as_ids(ids, rows, "clusters"))
     return Clusters(codes, count) if count < rows else None
 

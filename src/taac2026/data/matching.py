@@ -1,0 +1,113 @@
+"""Which row of one table each row of another stands for, and the check that they agree."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taac2026.data.columns import NULL_KEY
+from taac2026.data.scored_table import ScoredTable
+from taac2026.domain.ids import number_ids
+from taac2026.domain.inputs import read_only
+from taac2026.domain.split import Rows
+from taac2026.errors import InputError
+
+SAME_ROWS = "Score the same rows, or name the columns that identify a row with --key."
+
+
+def match_rows(base: ScoredTable, other: ScoredTable, key: Sequence[str]) -> tuple[Rows, str]:
+    """The position in `base` of each row of `other`, none twice, and what they were matched by."""
+    if base.by_user or other.by_user:
+        return _join(base, other, [_user_column(base, key)], [_user_column(other, key)]), "user id"
+    if key:
+        ours, theirs = ([table.source.column(name) for name in key] for table in (base, other))
+        return _join(base, other, ours, theirs), ", ".join(key)
+    if other.row is not None and base.row is not None:
+        return _join(base, other, [base.row], [other.row]), "row"
+    if other.row is not None and base.logit is None and base.probability is None:
+        rows = other.keys(other.row)
+        rows[(rows < 0) | (rows >= base.source.rows)] = -1
+        return _each_once(base, other, rows, [other.row]), "row"
+    if base.source.rows != other.source.rows:
+        raise InputError(f"{different_lengths(base, other)}, and they share no key. {SAME_ROWS}")
+    return np.arange(base.source.rows), "position"
+
+
+def different_lengths(base: ScoredTable, other: ScoredTable) -> str:
+    return f"{base.name} has {base.source.rows:,} rows but {other.name} has {other.source.rows:,}"
+
+
+def check_same_rows(base: ScoredTable, other: ScoredTable, rows: Rows) -> None:
+    """Refuse tables whose matched rows differ in a label, an id or a weight that both hold."""
+    for what, ours, theirs in _shared_columns(base, other):
+        differs = ours[rows] != theirs
+        if differs.any():
+            row = int(differs.argmax())
+            raise InputError(
+                f"These are different rows: the {what} differs in {int(differs.sum()):,} of them, "
+                f"first at {other.source.place(row)} against {base.source.place(int(rows[row]))}. "
+                + SAME_ROWS
+            )
+
+
+def _shared_columns(
+    base: ScoredTable, other: ScoredTable
+) -> Iterator[tuple[str, NDArray[Any], NDArray[Any]]]:
+    if base.label and other.label:
+        yield "label", base.labels(), other.labels()
+    for role in ("user", "item"):
+        ours, theirs = getattr(base, role), getattr(other, role)
+        if ours and theirs and other.source.find(ours) == theirs:
+            yield f"{role} id", base.keys(ours), other.keys(theirs)
+    if base.weight and other.weight:  # as float32, in which one of them may have been stored
+        ours, theirs = (np.asarray(table.weights(), np.float32) for table in (base, other))
+        yield "weight", ours, theirs
+
+
+def _user_column(table: ScoredTable, key: Sequence[str]) -> str:
+    if len(key) == 1 and not table.by_user:
+        return table.source.column(key[0])
+    if table.user is None:
+        raise InputError(f"The JSON is matched by user id. Name it in {table.name} with --user.")
+    return table.user
+
+
+def _join(base: ScoredTable, other: ScoredTable, ours: list[str], theirs: list[str]) -> Rows:
+    size = base.source.rows
+    codes = np.zeros(size + other.source.rows, np.int64)
+    for our, their in zip(ours, theirs, strict=True):
+        values = np.concatenate([base.keys(our), other.keys(their)])
+        if values[size:].min() == NULL_KEY:
+            place = other.source.place(int(values[size:].argmin()))
+            raise InputError(f"{place}: the key {their!r} is missing. Give every row its key.")
+        own, count = number_ids(read_only(values))
+        codes = number_ids(read_only(codes * count + own))[0].astype(np.int64)
+    repeated = np.bincount(codes[:size], minlength=len(codes))[codes[size:]] > 1
+    if repeated.any():
+        raise InputError(
+            f"{_describe(other, int(repeated.argmax()), theirs)} fits several rows of {base.name}. "
+            "Add --key columns until they identify a row, or use a `row` column."
+        )
+    position = np.full(len(codes), -1)
+    position[codes[:size]] = np.arange(size)
+    return _each_once(base, other, position[codes[size:]], theirs)
+
+
+def _each_once(base: ScoredTable, other: ScoredTable, rows: Rows, key: list[str]) -> Rows:
+    if rows.min() < 0:
+        raise InputError(
+            f"These are different rows: {_describe(other, int(rows.argmin()), key)} is not in "
+            f"{base.name} ({int((rows < 0).sum()):,} are not). {SAME_ROWS}"
+        )
+    repeated = np.bincount(rows)[rows] > 1
+    if repeated.any():
+        described = _describe(other, int(repeated.argmax()), key)
+        raise InputError(f"{described} comes more than once. Keep one score for each row.")
+    return rows
+
+
+def _describe(table: ScoredTable, row: int, key: list[str]) -> str:
+    (values,) = table.source.take(np.array([row]), list(dict.fromkeys(key))).to_pylist()
+    named = ", ".join(f"{name} {value!r}" for name, value in values.items())
+    return f"{named} ({table.source.place(row)})"

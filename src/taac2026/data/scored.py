@@ -1,0 +1,54 @@
+"""Scored rows as narrow arrays, and the rows of a data set that a model's predictions are for."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taac2026.config.data import ColumnConfig
+from taac2026.config.scores import ScoreConfig
+from taac2026.data.layout import Layout
+from taac2026.data.matching import check_same_rows, match_rows
+from taac2026.data.scored_table import ScoredTable, open_scored_tables
+from taac2026.data.source import Data, Source
+from taac2026.domain.split import Rows
+
+
+@dataclass(frozen=True)
+class Scored:
+    labels: NDArray[np.int8]
+    scores: NDArray[np.floating[Any]]  # what is ranked: the logits where there are any
+    probabilities: NDArray[np.floating[Any]]
+    users: NDArray[np.int64] | None = None
+    items: NDArray[np.int64] | None = None
+    weights: NDArray[np.float64] | None = None
+
+    def take(self, rows: Rows) -> "Scored":
+        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        return Scored(**{name: c.take(rows) for name, c in columns.items() if c is not None})
+
+
+def read_scored(table: ScoredTable) -> Scored:
+    return Scored(
+        table.labels(),
+        *table.scores(),
+        users=table.ids(table.user),
+        items=table.ids(table.item),
+        weights=table.weights(),
+    )
+
+
+def match_predictions(
+    source: Source, layout: Layout, predictions: Data, config: ScoreConfig, encoding: str = "utf-8"
+) -> tuple[Rows, NDArray[np.floating[Any]], NDArray[np.floating[Any]]]:
+    """The positions in `source` that were predicted, rising, with their scores and probabilities."""
+    roles = {role: getattr(layout, role) for role in ("label", "positive", "user", "item")}
+    data = ScoredTable(source.name, source, **roles)
+    columns = ColumnConfig(**roles, encoding=encoding)
+    (table,) = open_scored_tables([predictions], columns, config, beside=source)
+    scores, probabilities = table.scores()
+    rows, _ = match_rows(data, table, config.key)
+    check_same_rows(data, table, rows)
+    order = np.argsort(rows)
+    return rows[order], scores[order], probabilities[order]

@@ -1,0 +1,208 @@
+"""A table of scores, a run folder or the competition's JSON: which column is which."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from taac2026.config.data import ColumnConfig
+from taac2026.config.scores import ScoreConfig
+from taac2026.data.columns import keys, numbers
+from taac2026.data.log import read_labels, read_weights
+from taac2026.data.source import Data, Source, open_source
+from taac2026.domain.inputs import Floats
+from taac2026.domain.kernels import by_blocks
+from taac2026.domain.losses import sigmoid
+from taac2026.errors import InputError
+from taac2026.files import read_json
+
+PREDICTIONS = "predictions.parquet"
+TAAC_LABELS, TAAC_POSITIVE = ("label_type", "label_action_type"), ("2",)
+SUBMISSION_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"predictions"\s*:\s*\{')
+
+
+@dataclass(frozen=True)
+class ScoredTable:
+    """Columns by role, in the table's own spelling."""
+
+    name: str
+    source: Source
+    label: str | None = None
+    positive: tuple[str, ...] = ()
+    user: str | None = None
+    item: str | None = None
+    weight: str | None = None
+    logit: str | None = None
+    probability: str | None = None
+    row: str | None = None  # holds each row's position in the data that was scored
+    by_user: bool = False  # the competition's JSON, whose only key is the user id
+    run: dict[str, Any] | None = None  # the report of the run that wrote it
+
+    def labels(self) -> NDArray[np.int8]:
+        if self.label is None:
+            raise InputError(f"{self.name} has no label column. Name it with --label.")
+        return read_labels(self.source, self.label, self.positive)
+
+    def weights(self) -> NDArray[np.float64] | None:
+        return None if self.weight is None else read_weights(self.source, self.weight)
+
+    def ids(self, column: str | None) -> NDArray[np.int64] | None:
+        return None if column is None else self.keys(column)
+
+    def keys(self, column: str) -> NDArray[np.int64]:
+        if pa.types.is_nested(self.source.schema.field(column).type):
+            raise InputError(
+                f"{self.name}: {column!r} holds lists. Name a column of single values."
+            )
+        return self._read(column, keys, np.int64)
+
+    def scores(self) -> tuple[Floats, Floats]:
+        """What is ranked, and the probabilities. Logits rank, because a sigmoid makes ties."""
+        if self.logit is None:
+            probabilities = self._probabilities()
+            return probabilities, probabilities
+        logits = self._numbers(self.logit, np.isfinite, "a finite number. Score every row")
+        if self.probability is not None:
+            return logits, self._probabilities()
+        return logits, by_blocks(lambda block: sigmoid(logits[block]), len(logits))
+
+    def _probabilities(self) -> Floats:
+        if self.probability is None:
+            raise InputError(
+                f"{self.name} has no column named logit or probability. Say which column holds "
+                "the scores, and what they are, with --logit COL or --probability COL."
+            )
+        wish = "a probability from 0 to 1. Score every row, and declare raw scores with --logit"
+        return self._numbers(self.probability, lambda p: (p >= 0) & (p <= 1), wish)
+
+    def _numbers(self, column: str, is_sound: Callable[[Any], Any], wish: str) -> Floats:
+        kind = self.source.schema.field(column).type
+        try:
+            values = self._read(column, numbers, np.float32 if kind == pa.float32() else np.float64)
+        except pa.ArrowException:
+            raise InputError(
+                f"{self.name}: {column!r} holds {kind}. Name a number column."
+            ) from None
+        sound = is_sound(values)
+        if not sound.all():
+            row = int(sound.argmin())
+            found = "missing or NaN" if np.isnan(values[row]) else values[row]
+            raise InputError(f"{self.source.place(row)}: {column!r} is {found}, not {wish}.")
+        return values
+
+    def _read(self, column: str, convert: Callable[[Any], Any], dtype: Any) -> NDArray[Any]:
+        """Batch by batch into one array, so that no second copy of the column exists."""
+        values = np.empty(self.source.rows, dtype)
+
+        def fill(first_row: int, batch: pa.Table) -> None:
+            values[first_row : first_row + len(batch)] = convert(batch[column])
+
+        list(self.source.scan([column], fill))
+        return values
+
+
+def open_scored_tables(
+    inputs: Sequence[Data], columns: ColumnConfig, config: ScoreConfig, beside: Source | None = None
+) -> list[ScoredTable]:
+    """Each option applies to the inputs that have its column. One of them, or `beside`, must."""
+    tables = [_open(data, columns, config) for data in inputs]
+    sources = [table.source for table in tables]
+    roles = (columns.label, columns.user, columns.item, columns.weight)
+    for name in (config.logit, config.probability, *roles):
+        holders = [*sources, beside] if beside and name in roles else sources
+        is_run_label = name == columns.label and any(table.run for table in tables)
+        if name is not None and not is_run_label and not any(s.find(name) for s in holders):
+            sources[-1].column(name)
+    return tables
+
+
+def run_report(folder: Path) -> dict[str, Any] | None:
+    """The report of the run in this folder, if there is one."""
+    if not ((folder / PREDICTIONS).is_file() and (folder / "report.json").is_file()):
+        return None
+    report = read_json(folder / "report.json")
+    return report if "settings" in report and "columns" in report else None
+
+
+def refuse_run_folder(out: str | Path | None) -> None:
+    if out is not None and run_report(Path(out)):
+        raise InputError(f"{out} holds a run, whose report would be lost. Choose another --out.")
+
+
+def _open(data: Data, columns: ColumnConfig, config: ScoreConfig) -> ScoredTable:
+    if not isinstance(data, str | os.PathLike):
+        return _find_columns(open_source(data, columns.encoding), columns, config)
+    path = Path(data)
+    if _is_submission(path):
+        source = replace(open_source(_read_submission(path)), name=str(path))
+        return ScoredTable(
+            str(path), source, user="user_id", probability="probability", by_user=True
+        )
+    folder = path.parent if path.name == PREDICTIONS else path
+    run = run_report(folder)
+    if run is None:
+        table = _find_columns(open_source(data, columns.encoding), columns, config)
+        return replace(table, name=str(path))
+    source = open_source(folder / PREDICTIONS)
+    table = _find_columns(source, columns, config)
+    roles = {
+        role: _first(source, getattr(columns, role), run["columns"].get(role))
+        for role in ("user", "item", "weight")
+    }
+    return replace(table, name=str(path), label=source.find("label"), positive=(), run=run, **roles)
+
+
+def _find_columns(source: Source, columns: ColumnConfig, config: ScoreConfig) -> ScoredTable:
+    if source.rows == 0:
+        raise InputError(f"{source.name} has no rows. Check the path.")
+    label = _first(source, columns.label, "label", *TAAC_LABELS)
+    positive = columns.positive if columns.label is None or source.find(columns.label) else ()
+    if label is not None and label == _first(source, *TAAC_LABELS):
+        positive = positive or TAAC_POSITIVE
+    logit, probability = _first(source, config.logit), _first(source, config.probability)
+    if logit is None and probability is None:
+        logit, probability = source.find("logit"), source.find("probability")
+    return ScoredTable(
+        name=source.name,
+        source=source,
+        label=label,
+        positive=positive,
+        user=_first(source, columns.user, "user_id"),
+        item=_first(source, columns.item, "item_id"),
+        weight=_first(source, columns.weight),
+        logit=logit,
+        probability=probability,
+        row=source.find("row"),
+    )
+
+
+def _first(source: Source, *names: str | None) -> str | None:
+    return next(filter(None, (source.find(name) for name in names if name)), None)
+
+
+def _is_submission(path: Path) -> bool:
+    if path.suffix.lower() != ".json" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return SUBMISSION_START.match(file.read(256)) is not None
+
+
+def _read_submission(path: Path) -> pa.Table:
+    try:
+        # As pairs, since a dict would keep only the last score of a repeated id.
+        pairs = json.loads(path.read_bytes(), object_pairs_hook=list)[0][1]
+        users = pa.array([user for user, _ in pairs], pa.string())
+        probabilities = pa.array([probability for _, probability in pairs], pa.float64())
+    except (ValueError, pa.ArrowException) as error:
+        shape = '{"predictions": {"<user id>": probability}}'
+        raise InputError(f"Cannot read {path}: {error}. It must hold {shape}.") from None
+    if not pairs:
+        raise InputError(f"{path} holds no predictions. Score some rows first.")
+    return pa.table({"user_id": users, "probability": probabilities})

@@ -1,0 +1,204 @@
+"""Models that scored the same rows: ranked, and each tested against the first."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any, Literal
+
+from taac2026.data.scored import Scored
+from taac2026.diagnostics.evaluation import evaluate_scored
+from taac2026.diagnostics.findings import Finding
+from taac2026.domain.gauc import Weighting
+from taac2026.domain.intervals import Sample
+from taac2026.domain.seeds import Seeds
+from taac2026.domain.uncertainty import TAIL, Difference
+
+Outcome = Literal["better", "worse", "unclear", "same", "invalid", "undefined"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One input. Those of one `recipe` differ at most in their seed."""
+
+    name: str
+    scored: Scored
+    recipe: object = None
+    seed: int | None = None
+    latency: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class RunAuc:
+    name: str
+    seed: int | None
+    auc: float
+
+
+@dataclass(frozen=True)
+class Model:
+    """Each figure is the mean over the runs. The times are NaN where no run was timed."""
+
+    name: str
+    rank: int | None  # none when it is invalid, or has no AUC
+    invalid: bool  # a run is over its latency budget
+    runs: tuple[RunAuc, ...]
+    auc: float
+    low: float
+    high: float
+    auc_spread: float  # the standard deviation between seeds
+    pr_auc: float
+    brier: float
+    logloss: float
+    gauc: float
+    item_gauc: float
+    calibration_ratio: float
+    ece: float
+    seconds: float
+    rows_per_second: float
+    batch_ms_p95: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    a: str
+    b: str
+    delta_auc: float  # b minus a
+    low: float
+    high: float
+    p_value: float
+    adjusted_p_value: float  # by Holm's method, for the number of comparisons
+    outcome: Outcome  # of b
+    verdict: str
+
+
+def compare_entries(entries: Sequence[Entry], weighting: Weighting = "rows") -> dict[str, Any]:
+    """The sections sample, models (best first), comparisons, undefined and findings."""
+    first = entries[0].scored
+    sample = Sample(first.labels, weights=first.weights, clusters=first.users)
+    results = {entry.name: evaluate_scored(entry.scored, weighting) for entry in entries}
+
+    def judge(runs: list[Entry]) -> tuple[Model, Seeds]:
+        seeds = Seeds.of(sample, (run.scored.scores for run in runs))
+        return _model(runs, [results[run.name] for run in runs], seeds), seeds
+
+    judged = [judge(runs) for runs in _by_recipe(entries)]
+    models = _ranked([model for model, _ in judged])
+    only_seeds = len(judged) == 1
+    (a, baseline), *others = [judge([entry]) for entry in entries] if only_seeds else judged
+    differences = [seeds.minus(baseline) for _, seeds in others]
+    adjusted = _holm([difference.p_value for difference in differences])
+    shared = results[entries[0].name]
+    return {
+        "sample": shared["sample"],
+        "models": models,
+        "comparisons": [
+            Comparison(
+                *(a.name, b.name, d.delta, d.low, d.high, d.p_value, p),
+                *_verdict(a, b, d, p, only_seeds),
+            )
+            for (b, _), d, p in zip(others, differences, adjusted, strict=True)
+        ],
+        "undefined": shared["undefined"],
+        "findings": [
+            *(finding for finding in shared["findings"] if finding.kind == "small_sample"),
+            *_run_findings(entries, models),
+        ],
+    }
+
+
+def _by_recipe(entries: Sequence[Entry]) -> list[list[Entry]]:
+    """A repeated seed starts a new model, since it would understate the spread."""
+    models: list[list[Entry]] = []
+    for entry in entries:
+        for runs in models:
+            is_new_seed = all(run.seed != entry.seed for run in runs)
+            if entry.recipe is not None and entry.recipe == runs[0].recipe and is_new_seed:
+                runs.append(entry)
+                break
+        else:
+            models.append([entry])
+    return models
+
+
+def _model(runs: list[Entry], results: list[dict[str, Any]], seeds: Seeds) -> Model:
+    estimate = seeds.estimate()
+    metrics = [result["metrics"] for result in results]
+    timings = [run.latency for run in runs if run.latency]
+
+    def mean(values: Iterator[float | None]) -> float:
+        return fmean([value for value in values if value is not None] or [math.nan])
+
+    return Model(
+        name=runs[0].name if len(runs) == 1 else f"{runs[0].name} ({len(runs)} seeds)",
+        rank=None,
+        invalid=any(timing.get("over_budget") for timing in timings),
+        runs=tuple(RunAuc(r.name, r.seed, m["auc"]) for r, m in zip(runs, metrics, strict=True)),
+        auc=estimate.value,
+        low=estimate.low,
+        high=estimate.high,
+        auc_spread=float(seeds.aucs.std(ddof=1)) if len(runs) > 1 else math.nan,
+        pr_auc=mean(m["pr_auc"] for m in metrics),
+        brier=mean(m["brier"] for m in metrics),
+        logloss=mean(m["logloss"] for m in metrics),
+        gauc=mean(m["gauc"]["value"] for m in metrics),
+        item_gauc=mean(m["item_gauc"]["value"] for m in metrics),
+        calibration_ratio=mean(result["calibration"].ratio for result in results),
+        ece=mean(result["calibration"].ece for result in results),
+        seconds=mean(timing.get("seconds") for timing in timings),
+        rows_per_second=mean(timing.get("rows_per_second") for timing in timings),
+        batch_ms_p95=mean(timing.get("batch_ms", {}).get("p95") for timing in timings),
+    )
+
+
+def _ranked(models: list[Model]) -> list[Model]:
+    """Equal AUCs share a rank."""
+    valid = [model.auc for model in models if not model.invalid]
+    return [
+        model
+        if model.invalid or math.isnan(model.auc)
+        else replace(model, rank=1 + sum(auc > model.auc for auc in valid))
+        for model in sorted(models, key=lambda model: (model.invalid, -model.auc))
+    ]
+
+
+def _holm(p_values: list[float]) -> list[float]:
+    adjusted, highest = p_values.copy(), 0.0
+    defined = [i for i, p in enumerate(p_values) if not math.isnan(p)]
+    for done, i in enumerate(sorted(defined, key=p_values.__getitem__)):
+        adjusted[i] = highest = min(max(highest, p_values[i] * (len(defined) - done)), 1.0)
+    return adjusted
+
+
+def _verdict(
+    a: Model, b: Model, d: Difference, adjusted_p: float, only_seeds: bool
+) -> tuple[Outcome, str]:
+    if b.invalid:
+        return "invalid", f"{b.name} is invalid whatever its AUC: it is over the latency budget."
+    if math.isnan(d.p_value):
+        return "undefined", "There are too few positives or negatives to compare the models."
+    digits = 4 if max(abs(d.low), abs(d.high)) >= 0.001 else 6
+    gap = f"{d.delta:+.{digits}f} AUC, 95% interval {d.low:+.{digits}f} to {d.high:+.{digits}f}"
+    if d.low == d.high == 0:
+        return "same", f"{b.name} and {a.name} order the positives and negatives alike."
+    if only_seeds:
+        return "same", f"{b.name} is {a.name} with another seed, so the gap is luck ({gap})."
+    note = f" But {a.name} is invalid: it is over the latency budget." if a.invalid else ""
+    if adjusted_p < 2 * TAIL:
+        outcome: Outcome = "better" if d.delta > 0 else "worse"
+        return outcome, f"{b.name} is {outcome} than {a.name} ({gap}).{note}"
+    if d.p_value < 2 * TAIL:
+        note = f" Among this many comparisons, such a gap can be chance.{note}"
+    return "unclear", f"{b.name} cannot be told from {a.name} ({gap}).{note}"
+
+
+def _run_findings(entries: Sequence[Entry], models: list[Model]) -> Iterator[Finding]:
+    for model in models:
+        if model.invalid:
+            message = f"{model.name} is over its latency budget, so it is invalid and has no rank."
+            advice = "Shorten its sequences or shrink it, then time it again with `taac latency`."
+            yield Finding("over_budget", "error", message, advice)
+    if len(models) == len(entries) and any(entry.seed is not None for entry in entries):
+        message = "Each model has one run, so the tests allow for row noise but not for seeds."
+        advice = "Before trusting a small gain, train each with three seeds and compare them all."
+        yield Finding("single_seed", "info", message, advice)

@@ -1,0 +1,230 @@
+"""The metrics of scored rows, whole and by slice, and what to beware of in reading them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taac2026.data.scored import Scored
+from taac2026.diagnostics.findings import Finding
+from taac2026.domain.calibration import Calibration, calibration
+from taac2026.domain.gauc import NO_GROUPS, GroupAucs, Weighting, group_aucs
+from taac2026.domain.intervals import Sample
+from taac2026.domain.kernels import in_blocks
+from taac2026.domain.losses import binary_brier, sigmoid
+from taac2026.domain.ranking import average_precision
+from taac2026.domain.uncertainty import NORMAL_QUANTILE, Estimate
+
+FEW_FOR_A_REPORT = 100  # rows of the rarer class
+FEW_FOR_A_SLICE = 20
+MATERIAL_ERROR = 0.1  # in the probabilities, as a share of the rarer class's rate
+
+
+@dataclass(frozen=True)
+class SampleSize:
+    rows: int
+    positives: int  # like the rows, leaves out those of weight 0
+    weighted: bool
+    clusters: int | None  # the users by which the intervals are clustered, where any repeats
+    gauc_weighting: str
+
+
+@dataclass(frozen=True)
+class SliceMetrics:
+    name: str
+    rows: int
+    positives: int
+    positive_rate: float  # weighted
+    auc: float
+    low: float
+    high: float
+    pr_auc: float
+    gauc: float
+    gauc_coverage: float
+    brier: float
+    calibration_ratio: float
+    ece: float
+    too_small: bool  # to judge: it has few positives, or few negatives
+
+
+def evaluate_scored(scored: Scored, weighting: Weighting = "rows") -> dict[str, Any]:
+    """The sections sample, metrics, intervals, calibration, undefined and findings."""
+    by_user = _gauc(scored, scored.users, weighting)
+    by_item = _gauc(scored, scored.items, weighting)
+    curve = calibration(scored.labels, scored.probabilities, weights=scored.weights)
+    sample = Sample(scored.labels, weights=scored.weights, clusters=scored.users)
+    estimates = _headline(sample, scored)
+    metrics: dict[str, Any] = {name: estimate.value for name, estimate in estimates.items()}
+    for name, gauc in (("gauc", by_user), ("item_gauc", by_item)):
+        metrics[name], estimates[name] = gauc.summary(), gauc.interval()
+    estimates["calibration_ratio"] = sample.calibration_ratio(scored.probabilities)
+    clusters = None if sample.clusters is None else sample.clusters.count
+    size = SampleSize(*_counts(scored), scored.weights is not None, clusters, weighting)
+    undefined = _undefined(scored, size, estimates, by_user, by_item)
+    return {
+        "sample": size,
+        "metrics": metrics,
+        "intervals": {name: (e.low, e.high) for name, e in estimates.items()},
+        "calibration": curve,
+        "undefined": undefined,
+        "findings": [
+            *_small_sample(size, estimates["auc"]),
+            *_gauc_coverage(size, by_user, by_item, undefined),
+            *_miscalibration(size, curve, estimates["calibration_ratio"]),
+        ],
+    }
+
+
+def slice_metrics(
+    scored: Scored, codes: NDArray[Any], names: Sequence[str], weighting: Weighting = "rows"
+) -> list[SliceMetrics]:
+    """The metrics of the rows whose code is 0, 1 and so on. Empty slices are left out."""
+    members = ((name, np.flatnonzero(codes == code)) for code, name in enumerate(names))
+    return [_slice(name, scored.take(rows), weighting) for name, rows in members if len(rows)]
+
+
+def _slice(name: str, scored: Scored, weighting: Weighting) -> SliceMetrics:
+    gauc = _gauc(scored, scored.users, weighting).summary()
+    curve = calibration(scored.labels, scored.probabilities, weights=scored.weights)
+    sample = Sample(scored.labels, weights=scored.weights, clusters=scored.users)
+    ranking = sample.rank(scored.scores)
+    auc = sample.auc(ranking)
+    rows, positives = _counts(scored)
+    return SliceMetrics(
+        name=name,
+        rows=rows,
+        positives=positives,
+        positive_rate=curve.observed,
+        auc=auc.value,
+        low=auc.low,
+        high=auc.high,
+        pr_auc=float(average_precision(ranking, sample.weights, np.empty(0))),
+        gauc=gauc["value"],
+        gauc_coverage=gauc["coverage"],
+        brier=binary_brier(scored.labels, scored.probabilities, weights=scored.weights),
+        calibration_ratio=curve.ratio,
+        ece=curve.ece,
+        too_small=min(positives, rows - positives) < FEW_FOR_A_SLICE,
+    )
+
+
+def _headline(sample: Sample, scored: Scored) -> dict[str, Estimate]:
+    ranking = sample.rank(scored.scores)
+    auc, pr_auc = sample.auc(ranking), sample.pr_auc(ranking)
+
+    def is_sigmoid(block: slice) -> bool:
+        gaps = np.abs(sigmoid(scored.scores[block]) - scored.probabilities[block])
+        return bool(gaps.max(initial=0) < 1e-7)
+
+    # Where the probabilities are the sigmoid of the scores, the scores give a loss with no clip.
+    if all(in_blocks(is_sigmoid, sample.rows)):
+        logloss = sample.logloss_of_logits(scored.scores)
+    else:
+        logloss = sample.logloss(scored.probabilities)
+    brier = sample.brier(scored.probabilities)
+    return {"auc": auc, "pr_auc": pr_auc, "brier": brier, "logloss": logloss}
+
+
+def _gauc(scored: Scored, ids: NDArray[np.int64] | None, weighting: Weighting) -> GroupAucs:
+    if ids is None:
+        return NO_GROUPS
+    labels, scores = scored.labels, scored.scores
+    return group_aucs(labels, scores, ids, weights=scored.weights, weighting=weighting)
+
+
+def _counts(scored: Scored) -> tuple[int, int]:
+    labels = scored.labels if scored.weights is None else scored.labels[scored.weights > 0]
+    return len(labels), int(np.count_nonzero(labels))
+
+
+def _undefined(
+    scored: Scored,
+    size: SampleSize,
+    estimates: dict[str, Estimate],
+    by_user: GroupAucs,
+    by_item: GroupAucs,
+) -> dict[str, str]:
+    """Why each value or interval that is missing is missing."""
+    one_class = f"There are no {'negative' if size.positives else 'positive'} rows."
+    causes = {
+        "gauc": _why_no_gauc("user", scored.users is not None, by_user, size),
+        "item_gauc": _why_no_gauc("item", scored.items is not None, by_item, size),
+    }
+    reasons = {}
+    for name, estimate in estimates.items():
+        if math.isnan(estimate.value):
+            reasons[name] = causes.get(name, one_class) if size.rows else "Every weight is 0."
+        elif math.isnan(estimate.low):
+            reasons[f"{name}_interval"] = "There are too few independent rows or groups."
+    return reasons
+
+
+def _why_no_gauc(role: str, has_column: bool, gauc: GroupAucs, size: SampleSize) -> str:
+    if not has_column:
+        return f"There is no {role} column. Name one with --{role}."
+    if gauc.groups == size.rows:
+        return f"Every {role} appears once, so there is no pair to rank within one {role}."
+    return f"No {role} has both a positive and a negative row."
+
+
+def _small_sample(size: SampleSize, auc: Estimate) -> Iterator[Finding]:
+    negatives = size.rows - size.positives
+    if min(size.positives, negatives) >= FEW_FOR_A_REPORT:
+        return
+    counts = f"The scored rows hold {size.positives:,} positives and {negatives:,} negatives"
+    if math.isnan(auc.value):
+        result = "AUC is undefined"
+    elif math.isnan(auc.low):
+        result = "the AUC has no interval"
+    else:
+        result = f"the AUC could be anywhere from {auc.low:.3f} to {auc.high:.3f}"
+    advice = "Score more rows before choosing between models."
+    yield Finding("small_sample", "warning", f"{counts}, so {result}.", advice)
+
+
+def _gauc_coverage(
+    size: SampleSize, by_user: GroupAucs, by_item: GroupAucs, undefined: dict[str, str]
+) -> Iterator[Finding]:
+    if by_user is NO_GROUPS or by_user.row_coverage >= 0.5:
+        return
+    advice = "Go by the overall AUC."
+    if not math.isnan(by_item.value):
+        advice = f"Go by the overall AUC, and by GAUC by item, which is {by_item.value:.4f}."
+    if "gauc" in undefined:
+        message = f"GAUC by user is undefined. {undefined['gauc']}"
+    else:
+        message = (
+            f"GAUC rests on the {len(by_user.aucs):,} of {by_user.groups:,} users who have both "
+            f"classes, with {by_user.row_coverage:.0%} of the rows. It says nothing of the rest."
+        )
+    is_fault = by_user.groups < size.rows and by_user.row_coverage < 0.2
+    yield Finding("gauc_coverage", "warning" if is_fault else "info", message, advice)
+
+
+def _miscalibration(size: SampleSize, curve: Calibration, ratio: Estimate) -> Iterator[Finding]:
+    """Only an error that is both material and well beyond chance."""
+    if not (0 < curve.observed < 1 and size.rows):
+        return
+    noise = math.sqrt(curve.predicted * (1 - curve.predicted) / size.rows)
+    if ratio.low > 0:  # weights and repeated users make it larger
+        noise = max(noise, curve.observed * math.log(ratio.value / ratio.low) / NORMAL_QUANTILE)
+    material = MATERIAL_ERROR * min(curve.observed, 1 - curve.observed)
+    # By chance alone, ECE has a mean of up to 0.8 sqrt(bins) and a deviation of 0.6 of that noise.
+    chance_ece = (0.8 * math.sqrt(len(curve.curve)) + 2) * noise
+    if abs(curve.predicted - curve.observed) > max(material, 3 * noise):
+        message = (
+            f"The mean prediction is {curve.predicted:.2%}, {ratio.value:.2f} times the observed "
+            f"rate of {curve.observed:.2%}."
+        )
+    elif curve.ece > max(material, chance_ece):
+        message = (
+            f"Along the reliability curve, predictions miss the observed rate by {curve.ece:.2%} "
+            f"on average, at a positive rate of {curve.observed:.2%}."
+        )
+    else:
+        return
+    advice = "AUC is unaffected. Recalibrate on recent rows before bidding on these probabilities."
+    yield Finding("miscalibration", "warning", message, advice)

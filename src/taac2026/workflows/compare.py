@@ -1,0 +1,109 @@
+"""`taac compare`: runs or scored tables side by side, with paired tests."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from taac2026.config.data import ColumnConfig
+from taac2026.config.scores import ScoreConfig
+from taac2026.config.settings import ConfigSource, build, gather
+from taac2026.data.matching import SAME_ROWS, check_same_rows, different_lengths, match_rows
+from taac2026.data.scored import Scored
+from taac2026.data.scored_table import ScoredTable, open_scored_tables, refuse_run_folder
+from taac2026.data.source import Data
+from taac2026.diagnostics.comparison import Entry, compare_entries
+from taac2026.diagnostics.findings import ranked
+from taac2026.domain.split import Rows
+from taac2026.errors import InputError
+from taac2026.report.result import Report
+
+log = logging.getLogger("taac")
+
+
+def compare(
+    *inputs: Data | Mapping[str, Data],
+    out: str | Path | None = None,
+    config: ConfigSource = None,
+    **settings: Any,
+) -> Report:
+    """Rank runs or scored tables, and test each against the first. A dict gives them names."""
+    given = gather(config, settings, ColumnConfig, ScoreConfig)
+    columns, scoring = build(ColumnConfig, given), build(ScoreConfig, given)
+    refuse_run_folder(out)
+    named = [
+        pair
+        for data in inputs
+        for pair in (data.items() if isinstance(data, Mapping) else [(None, data)])
+    ]
+    if len(named) < 2:
+        raise InputError("Give two or more runs or scored tables. For one, use `taac evaluate`.")
+    tables = open_scored_tables([data for _, data in named], columns, scoring)
+    names = _names([name for name, _ in named], [data for _, data in named])
+    tables = [replace(table, name=name) for table, name in zip(tables, names, strict=True)]
+    entries, matched_by = _align(tables, scoring.key)
+    log.info("Comparing %d inputs on %s rows", len(tables), f"{tables[0].source.rows:,}")
+    sections = compare_entries(entries, scoring.gauc_weighting)
+    sections["findings"] = ranked(sections["findings"])
+    report = Report({"command": "compare", "matched_by": matched_by, **sections})
+    if out is not None:
+        report.save(out)
+    return report
+
+
+def _names(given: list[str | None], inputs: list[Data]) -> list[str]:
+    """The shortest form that tells the inputs apart."""
+    paths = [
+        Path(data) if isinstance(data, str | Path) else Path(f"table {place}")
+        for place, data in enumerate(inputs, 1)
+    ]
+    for found in ([path.name or str(path) for path in paths], [str(path) for path in paths]):
+        names = [str(own or name) for own, name in zip(given, found, strict=True)]
+        if len(set(names)) == len(names):
+            return names
+    return [f"{name} (input {place})" for place, name in enumerate(names, 1)]
+
+
+def _align(tables: list[ScoredTable], key: Sequence[str]) -> tuple[list[Entry], dict[str, str]]:
+    """All in one order of rows, sharing the labels, ids and weights that any of them holds."""
+    base = next((table for table in tables if table.label), tables[0])
+    shared: dict[str, Any] = {"labels": base.labels()}
+    scores = [table.scores() for table in tables]
+    orders, matched_by = {base.name: np.arange(base.source.rows)}, {}
+    for table in tables:
+        if table is not base:
+            orders[table.name], matched_by[table.name] = _order(base, table, key)
+    for role, field in (("user", "users"), ("item", "items"), ("weight", "weights")):
+        holders = [table for table in (base, *tables) if getattr(table, role)]
+        if holders:
+            first = holders[0]
+            values = first.weights() if role == "weight" else first.keys(getattr(first, role))
+            shared[field] = np.asarray(values)[orders[first.name]]
+    entries = []
+    for table, (ranked_by, probabilities) in zip(tables, scores, strict=True):
+        order = orders[table.name]
+        scored = Scored(scores=ranked_by[order], probabilities=probabilities[order], **shared)
+        entries.append(_entry(table, scored))
+    return entries, matched_by
+
+
+def _order(base: ScoredTable, table: ScoredTable, key: Sequence[str]) -> tuple[Rows, str]:
+    """The position in `table` of each row of `base`."""
+    if base.source.rows != table.source.rows:
+        raise InputError(f"These are different rows: {different_lengths(base, table)}. {SAME_ROWS}")
+    rows, matched_by = match_rows(base, table, key)
+    check_same_rows(base, table, rows)
+    order = np.empty_like(rows)
+    order[rows] = np.arange(len(rows))
+    return order, matched_by
+
+
+def _entry(table: ScoredTable, scored: Scored) -> Entry:
+    run = table.run or {}
+    settings = dict(run.get("settings", {}))
+    seed = settings.pop("seed", None)
+    recipe = None if seed is None else (settings, run.get("data", {}).get("fingerprint"))
+    return Entry(table.name, scored, recipe, seed, run.get("latency"))
