@@ -1,12 +1,21 @@
 """The config classes, whose fields are the keys that a config file may hold."""
 
 from taac2026.config.data import DataConfig
+from taac2026.config.latency import LatencyConfig
+from taac2026.config.model import InputConfig, MachineConfig, ModelConfig, TrainConfig
 from taac2026.config.options import Config
+from taac2026.config.scores import ScoreConfig
 from taac2026.config.seed import SeedConfig
 from taac2026.config.simulation import SimulationConfig
 
 ALL_CONFIGS: tuple[type[Config], ...] = (
     DataConfig,
+    ScoreConfig,
     SeedConfig,
+    InputConfig,
+    ModelConfig,
+    TrainConfig,
+    MachineConfig,
+    LatencyConfig,
     SimulationConfig,
 )
