@@ -1,0 +1,212 @@
+"""CSV and TSV files."""
+
+import csv
+import io
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from taac2026.data.cells import NULL_WORDS, typed
+from taac2026.data.names import quoted
+from taac2026.data.parts import Shard, ordered_map
+from taac2026.data.shards import refuse_repeats
+from taac2026.data.text import (
+    Block,
+    Spill,
+    block_shards,
+    utf8_chunks,
+    utf8_stream,
+    wrong_encoding,
+)
+from taac2026.errors import InputError
+
+_SEPARATORS = ",\t;|"
+_HEAD_ROWS = 100
+_MAX_ROW_BYTES = 64 << 20
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|合计|总计):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    name: str
+    encoding: str
+    separator: str
+    columns: list[str]
+    decimal_comma: bool
+
+
+def delimited_shards(path: Path, name: str, encoding: str, spill: Spill) -> list[Shard]:
+    chunks = utf8_chunks(path, name, encoding)
+    start = next(chunks, b"")
+    if not start.strip():
+        return []
+    file = _describe(path, name, encoding, start)
+    blocks = ordered_map(partial(_parse, file), enumerate(_cut(file, chain([start], chunks))))
+    line_of = partial(_line_of, file)
+    return block_shards(name, _without_totals(file, blocks), spill, line_of, sparse=False)
+
+
+def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's first line and cells. Too slow for the data; it serves the head and messages."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+    reader = csv.reader((line.replace("\0", "") for line in lines), delimiter=separator)
+    line = 1
+    for cells in reader:
+        if len(cells) > 1 or "".join(cells).strip():
+            yield line, cells
+        line = reader.line_num + 1
+
+
+def _all_records(file: _File) -> Iterator[tuple[int, list[str]]]:
+    with utf8_stream(file.path, file.encoding) as stream:
+        lines = io.TextIOWrapper(stream, "utf-8-sig", errors="replace", newline="")
+        yield from _records(lines, file.separator)
+
+
+def _line_of(file: _File, row: int) -> int:
+    return next(islice(_all_records(file), row + 1, None), (row + 2, []))[0]
+
+
+def _describe(path: Path, name: str, encoding: str, start: bytes) -> _File:
+    def head(separator: str) -> list[tuple[int, list[str]]]:
+        lines = io.TextIOWrapper(io.BytesIO(start), "utf-8", errors="replace", newline="")
+        return list(islice(_records(lines, separator), _HEAD_ROWS))
+
+    def fit(separator: str) -> tuple[bool, bool, int, int]:
+        widths = [len(cells) for _, cells in heads[separator]] or [0]
+        width, rows = Counter(widths).most_common(1)[0]
+        return widths[0] > 1, width > 1 and width == widths[0], rows * (width > 1), width
+
+    heads = {separator: head(separator) for separator in _SEPARATORS}
+    separator = max(_SEPARATORS, key=fit)
+    (line, header), *rows = heads[separator] or [(1, [""])]
+    if "\ufffd" in "".join(header) or b"\0" in start[:2]:
+        raise wrong_encoding(name, encoding)
+    header = [cell.strip() for cell in header]
+    if header.count("") > max(len(header) / 2, 1):
+        raise InputError(
+            f"{name}, line {line} names too few columns to be the header. "
+            "Remove any title above the column names."
+        )
+    columns = [cell or f"Unnamed: {index}" for index, cell in enumerate(header)]
+    refuse_repeats(f"{name}, line {line}", columns)
+    decimal_comma = separator == ";" and _has_decimal_commas([c for _, row in rows for c in row])
+    return _File(path, name, encoding, separator, columns, decimal_comma)
+
+
+def _has_decimal_commas(cells: list[str]) -> bool:
+    """1,234 could be a thousand, so it takes a cell like 1,5, and none like 1.5."""
+    comma, point = re.compile(r"-?(0,\d+|\d+,(\d\d?|\d{4,}))"), re.compile(r"-?\d+\.\d+")
+    return any(map(comma.fullmatch, cells)) and not any(map(point.fullmatch, cells))
+
+
+def _cut(file: _File, chunks: Iterator[bytes]) -> Iterator[bytes | memoryview]:
+    """Blocks of whole rows, which threads can parse on their own."""
+    rest = b""
+    for chunk in chunks:
+        text = rest + chunk
+        end = _last_line_end(text, len(text))
+        while (opening := _open_quote(text, end, file.separator)) is not None:
+            end = _last_line_end(text, opening)
+        if end:
+            yield memoryview(text)[:end]
+        rest = text[end:]
+        if len(rest) > _MAX_ROW_BYTES:
+            break
+    if len(rest) > _MAX_ROW_BYTES or _open_quote(rest, len(rest), file.separator) is not None:
+        line = max(line for line, _ in _all_records(file))
+        raise InputError(
+            f"{file.name}, line {line} never ends: a quote is left open, or the file is cut off. "
+            "Correct the line, or export the file again."
+        )
+    if rest.strip():
+        yield rest + b"\n"
+
+
+def _last_line_end(text: bytes, before: int) -> int:
+    return (text.rfind(b"\n", 0, before) + 1) or (text.rfind(b"\r", 0, before) + 1)
+
+
+def _open_quote(text: bytes, end: int, separator: str) -> int | None:
+    """Where the quoted cell starts that is still open at `end`, if there is one."""
+    if text.find(b'"', 0, end) < 0 or text.count(b'"', 0, end) % 2 == 0:
+        return None
+    within_cell = f'(?<=[^{separator}\\r\\n])"'  # as in 5" disk, which opens nothing
+    closed = re.compile(f'(?:[^"]+|{within_cell}|"[^"]*(?:""[^"]*)*"(?!"))*'.encode())
+    match = closed.match(text, 0, end)
+    return match.end() if match and match.end() < end else None
+
+
+def _parse(file: _File, numbered: tuple[int, bytes | memoryview]) -> Block:
+    index, text = numbered
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(text),
+            pyarrow.csv.ReadOptions(
+                column_names=file.columns, use_threads=False, block_size=len(text) + 1
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=file.separator,
+                newlines_in_values=True,
+                invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(file.columns, pa.string()),
+                null_values=NULL_WORDS,
+                strings_can_be_null=True,
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        raise _fault(file, error) from None
+    rows = table.slice(1) if index == 0 else table
+    columns = [typed(cells.combine_chunks(), file.decimal_comma) for cells in rows.columns]
+    return Block(pa.table(columns, names=file.columns), f"{len(text)}:{zlib.crc32(text)}")
+
+
+def _fault(file: _File, error: pa.ArrowInvalid) -> InputError:
+    for row, (line, cells) in enumerate(_all_records(file)):
+        if "UTF8" in str(error) and "\ufffd" in "".join(cells):
+            return wrong_encoding(f"{file.name}, line {line}", file.encoding)
+        if len(cells) != len(file.columns):
+            remedy = (
+                "Remove any title above the column names, or correct the line."
+                if row < 5
+                else "Correct or remove the line; if it is the last, the file may be cut off."
+            )
+            return InputError(
+                f"{file.name}, line {line} has {len(cells)} cells, but the header, which starts "
+                f"with {quoted(file.columns[0])}, has {len(file.columns)}. {remedy}"
+            )
+    return InputError(f"Cannot read {file.name} as a table: {quoted(error)}. Export it again.")
+
+
+def _without_totals(file: _File, blocks: Iterator[Block]) -> Iterator[Block]:
+    """Pass the blocks on, and refuse a last row that sums up the others."""
+    rows, last = 0, None
+    for block in blocks:
+        rows += block.table.num_rows
+        last = block.table if block.table.num_rows else last
+        yield block
+    if last is None or last.num_rows < 3:
+        return
+    cells = next((column for column in last.columns if column[-1].is_valid), None)
+    word = None if cells is None else cells[-1].as_py()
+    if (
+        isinstance(word, str)
+        and _TOTAL.fullmatch(word)
+        and pc.sum(pc.equal(cells, word)).as_py() == 1
+    ):
+        raise InputError(
+            f"{file.name}, line {_line_of(file, rows - 1)} is a row of totals "
+            f"({quoted(word)}). Remove it."
+        )

@@ -1,0 +1,133 @@
+"""Parquet files as shards."""
+
+import os
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from taac2026.data.parts import (
+    BATCH_BYTES,
+    BATCH_ROWS,
+    Part,
+    Shard,
+    ordered_map,
+    row_place,
+    rows_per_batch,
+)
+from taac2026.errors import InputError
+
+# Past this size, the fingerprint reads only the start of each list column's chunk. Any other
+# change to a list all but surely moves the sizes and statistics in the footer, which is read.
+_FULL_DIGEST_BYTES = 2 << 30
+_LIST_DIGEST_BYTES = 4096
+_READ_BYTES = 1 << 18
+
+
+def parquet_shards(files: Sequence[tuple[Path, str]]) -> list[Shard]:
+    """A shard for each (path, name). Footers are dropped again: a thousand can take gigabytes."""
+    thorough = sum(path.stat().st_size for path, _ in files) <= _FULL_DIGEST_BYTES
+    shards: list[Shard] = []
+    for name, schema, parts, digest in ordered_map(lambda f: _survey(*f, thorough), files):
+        if shards and schema.equals(shards[-1].schema):
+            schema = shards[-1].schema
+        shards.append(Shard(name, schema, parts, digest))
+    return shards
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        reason = str(error).splitlines()[0].rstrip(". ")
+        raise InputError(
+            f"Cannot read {name} as Parquet ({reason!r}). If it is cut off, copy it again."
+        ) from None
+
+
+def _survey(path: Path, name: str, thorough: bool) -> tuple[str, pa.Schema, list[Part], str]:
+    with _reading(name), pq.ParquetFile(path) as file:
+        footer = file.metadata
+        parts, first_row = [], 0
+        for groups, rows in _runs(footer):
+            batches = partial(_batches, path, name, _stamp(path), groups)
+            parts.append(Part(first_row, rows, batches, partial(row_place, name, first_row)))
+            first_row += rows
+        return name, file.schema_arrow.remove_metadata(), parts, _digest(path, footer, thorough)
+
+
+def _runs(footer: pq.FileMetaData) -> Iterator[tuple[list[int], int]]:
+    """Row groups and their rows, with small groups put together."""
+    groups, rows, size = [], 0, 0
+    for index in range(footer.num_row_groups):
+        group = footer.row_group(index)
+        if group.num_rows:
+            groups.append(index)
+            rows, size = rows + group.num_rows, size + group.total_byte_size
+        if rows >= BATCH_ROWS // 4 or size >= BATCH_BYTES // 4:
+            yield groups, rows
+            groups, rows, size = [], 0, 0
+    if groups:
+        yield groups, rows
+
+
+def _chunks(footer: pq.FileMetaData, groups: Sequence[int]) -> Iterator[pq.ColumnChunkMetaData]:
+    for group in map(footer.row_group, groups):
+        yield from map(group.column, range(group.num_columns))
+
+
+def _digest(path: Path, footer: pq.FileMetaData, thorough: bool) -> str:
+    size = path.stat().st_size
+    spans = [(0, size)]
+    if not thorough:
+        spans = [(size - footer.serialized_size - 8, footer.serialized_size)]
+        for chunk in _chunks(footer, range(footer.num_row_groups)):
+            length = chunk.total_compressed_size
+            if ".list." in chunk.path_in_schema:
+                length = min(length, _LIST_DIGEST_BYTES)
+            spans.append((chunk.dictionary_page_offset or chunk.data_page_offset, length))
+    checksum = 0
+    with path.open("rb", buffering=0) as file:
+        for start, length in spans:
+            file.seek(start)
+            for done in range(0, length, _READ_BYTES):
+                checksum = zlib.crc32(file.read(min(_READ_BYTES, length - done)), checksum)
+    return f"{size}:{checksum}"
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status: os.stat_result = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+@lru_cache(maxsize=4)
+def _footer(path: Path, stamp: tuple[int, int]) -> pq.FileMetaData:
+    """Cached, so that the parts of one large file parse its footer once."""
+    return pq.read_metadata(path)
+
+
+def _batches(
+    path: Path, name: str, stamp: tuple[int, int], groups: list[int], columns: Sequence[str]
+) -> Iterator[pa.Table]:
+    with _reading(name):
+        if _stamp(path) != stamp:
+            raise InputError(f"{name} changed while it was being read. Run again.")
+        footer = _footer(path, stamp)
+        wanted = set(columns)
+        rows = sum(footer.row_group(group).num_rows for group in groups)
+        size = sum(
+            max(chunk.total_uncompressed_size, 8 * chunk.num_values)
+            for chunk in _chunks(footer, groups)
+            if (leaf := chunk.path_in_schema) in wanted or leaf.rsplit(".", 2)[0] in wanted
+        )
+        # A buffer makes Arrow read page by page, where it would load whole column chunks.
+        with pq.ParquetFile(
+            path, metadata=footer, buffer_size=_READ_BYTES, pre_buffer=False
+        ) as file:
+            for batch in file.iter_batches(rows_per_batch(rows, size), groups, list(columns)):
+                yield pa.Table.from_batches([batch]).select(columns)

@@ -1,0 +1,66 @@
+"""Runs of rows that can be read on their own, and working through them on threads."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import pyarrow as pa
+
+BATCH_BYTES = 64 << 20
+BATCH_ROWS = 1 << 18
+MAX_THREADS = 8  # each thread holds a batch or two
+
+T = TypeVar("T")
+R = TypeVar("R")
+Batches = Callable[[Sequence[str]], Iterator[pa.Table]]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A file, some row groups or a block of text."""
+
+    first_row: int
+    rows: int
+    batches: Batches  # of the named columns, bounded in bytes
+    place: Callable[[int], str] | None = None  # where its nth row lies, for messages
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Parts that share a schema, before they are joined to others."""
+
+    name: str
+    schema: pa.Schema
+    parts: Sequence[Part]
+    digest: str
+    sparse: bool = False  # whether a column that it lacks is simply null, as in JSON
+
+
+def rows_per_batch(rows: int, size: int) -> int:
+    """The batch length that cuts `rows` rows of `size` bytes into even, bounded batches."""
+    batches = max(-(-size // BATCH_BYTES), -(-rows // BATCH_ROWS), 1)
+    return max(-(-rows // batches), 1)
+
+
+def row_place(name: str, first_row: int, row: int) -> str:
+    return f"{name}, row {first_row + row}"
+
+
+def ordered_map(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on threads, which runs only a few items ahead of its reader."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    threads = min(cores or 1, MAX_THREADS)
+    pending: deque[Future[R]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
