@@ -8,11 +8,16 @@ from numpy.typing import NDArray
 
 from taac2026.config.data import ColumnConfig
 from taac2026.config.scores import ScoreConfig
+from taac2026.data.columns import NULL_KEY
 from taac2026.data.layout import Layout
 from taac2026.data.matching import check_same_rows, match_rows
 from taac2026.data.scored_table import ScoredTable, open_scored_tables
 from taac2026.data.source import Data, Source
+from taac2026.domain.ids import Ids, number_ids
+from taac2026.domain.inputs import read_only
 from taac2026.domain.split import Rows
+
+ROWS_TO_NUMBER = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -20,8 +25,8 @@ class Scored:
     labels: NDArray[np.int8]
     scores: NDArray[np.floating[Any]]  # what is ranked: the logits where there are any
     probabilities: NDArray[np.floating[Any]]
-    users: NDArray[np.int64] | None = None
-    items: NDArray[np.int64] | None = None
+    users: Ids | None = None
+    items: Ids | None = None
     weights: NDArray[np.float64] | None = None
 
     def take(self, rows: Rows) -> "Scored":
@@ -33,16 +38,24 @@ def read_scored(table: ScoredTable) -> Scored:
     return Scored(
         table.labels(),
         *table.scores(),
-        users=table.ids(table.user),
-        items=table.ids(table.item),
+        users=_read_ids(table, table.user),
+        items=_read_ids(table, table.item),
         weights=table.weights(),
     )
+
+
+def _read_ids(table: ScoredTable, column: str | None) -> Ids | None:
+    """The ids of a large table are numbered, which halves their memory."""
+    if column is None:
+        return None
+    ids = read_only(table.keys(column))
+    return ids if len(ids) < ROWS_TO_NUMBER or ids.min() == NULL_KEY else number_ids(ids)[0]
 
 
 def match_predictions(
     source: Source, layout: Layout, predictions: Data, config: ScoreConfig, encoding: str = "utf-8"
 ) -> tuple[Rows, NDArray[np.floating[Any]], NDArray[np.floating[Any]]]:
-    """The positions in `source` that were predicted, rising, with their scores and probabilities."""
+    """The predicted rows of `source`, rising, with their scores and probabilities."""
     roles = {role: getattr(layout, role) for role in ("label", "positive", "user", "item")}
     data = ScoredTable(source.name, source, **roles)
     columns = ColumnConfig(**roles, encoding=encoding)

@@ -53,11 +53,8 @@ class ScoredTable:
     def weights(self) -> NDArray[np.float64] | None:
         return None if self.weight is None else read_weights(self.source, self.weight)
 
-    def ids(self, column: str | None) -> NDArray[np.int64] | None:
-        return None if column is None else self.keys(column)
-
     def keys(self, column: str) -> NDArray[np.int64]:
-        if pa.types.is_nested(self.source.schema.field(column).type):
+        if pa.types.is_nested(self.source.type_of(column)):
             raise InputError(
                 f"{self.name}: {column!r} holds lists. Name a column of single values."
             )
@@ -83,13 +80,10 @@ class ScoredTable:
         return self._numbers(self.probability, lambda p: (p >= 0) & (p <= 1), wish)
 
     def _numbers(self, column: str, is_sound: Callable[[Any], Any], wish: str) -> Floats:
-        kind = self.source.schema.field(column).type
-        try:
-            values = self._read(column, numbers, np.float32 if kind == pa.float32() else np.float64)
-        except pa.ArrowException:
-            raise InputError(
-                f"{self.name}: {column!r} holds {kind}. Name a number column."
-            ) from None
+        kind = self.source.type_of(column)
+        if not (is_numeric(kind) or pa.types.is_null(kind)):
+            raise InputError(f"{self.name}: {column!r} holds {kind}. Name a column of numbers.")
+        values = self._read(column, numbers, np.float32 if kind == pa.float32() else np.float64)
         sound = is_sound(values)
         if not sound.all():
             row = int(sound.argmin())
@@ -160,8 +154,6 @@ def _open(data: Data, columns: ColumnConfig, config: ScoreConfig) -> ScoredTable
 
 
 def _find_columns(source: Source, columns: ColumnConfig, config: ScoreConfig) -> ScoredTable:
-    if source.rows == 0:
-        raise InputError(f"{source.name} has no rows. Check the path.")
     label = _first(source, columns.label, "label", *TAAC_LABELS)
     positive = columns.positive if columns.label is None or source.find(columns.label) else ()
     if label is not None and label == _first(source, *TAAC_LABELS):

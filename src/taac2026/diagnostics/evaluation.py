@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from taac2026.data.scored import Scored
 from taac2026.diagnostics.findings import Finding
+from taac2026.domain.auc import sweep_pr_auc
 from taac2026.domain.calibration import Calibration, calibration
 from taac2026.domain.gauc import NO_GROUPS, GroupAucs, Weighting, group_aucs
+from taac2026.domain.ids import Ids
 from taac2026.domain.intervals import Sample
 from taac2026.domain.kernels import in_blocks
 from taac2026.domain.losses import binary_brier, sigmoid
-from taac2026.domain.ranking import average_precision
 from taac2026.domain.uncertainty import NORMAL_QUANTILE, Estimate
 
 FEW_FOR_A_REPORT = 100  # rows of the rarer class
@@ -101,7 +102,7 @@ def _slice(name: str, scored: Scored, weighting: Weighting) -> SliceMetrics:
         auc=auc.value,
         low=auc.low,
         high=auc.high,
-        pr_auc=float(average_precision(ranking, sample.weights, np.empty(0))),
+        pr_auc=sweep_pr_auc(ranking, sample.weights),
         gauc=gauc["value"],
         gauc_coverage=gauc["coverage"],
         brier=binary_brier(scored.labels, scored.probabilities, weights=scored.weights),
@@ -128,7 +129,7 @@ def _headline(sample: Sample, scored: Scored) -> dict[str, Estimate]:
     return {"auc": auc, "pr_auc": pr_auc, "brier": brier, "logloss": logloss}
 
 
-def _gauc(scored: Scored, ids: NDArray[np.int64] | None, weighting: Weighting) -> GroupAucs:
+def _gauc(scored: Scored, ids: Ids | None, weighting: Weighting) -> GroupAucs:
     if ids is None:
         return NO_GROUPS
     labels, scores = scored.labels, scored.scores

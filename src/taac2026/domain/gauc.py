@@ -92,7 +92,9 @@ def group_aucs(
     y = as_labels(labels)
     rows = len(y)
     s, ids, w = as_scores(scores, rows), as_ids(group_ids, rows), as_weights(weights, rows)
-    done = in_threads(lambda bucket: _bucket_sums(*bucket), _buckets(ids, y, s, w), rows)
+    done = in_threads(
+        lambda bucket: _bucket_sums(*bucket), _buckets(ids, y, s, w), thread_count(rows)
+    )
     pairs, positives, negatives = np.concatenate([sums for sums, _ in done], axis=1)
     sizes = positives + negatives
     return GroupAucs(
@@ -107,7 +109,7 @@ def _bucket_sums(
     ids: Ids, labels: Labels, scores: Floats, weights: Weights
 ) -> tuple[NDArray[np.float64], int]:
     """The pair sums of the groups that hold both classes, and the number of all groups."""
-    if ids.min(initial=0) == MISSING_ID:
+    if int(ids.min(initial=0)) == MISSING_ID:
         known = ids != MISSING_ID
         columns = (ids, labels, scores, weights)
         return _bucket_sums(*(read_only(c[known]) if len(c) else c for c in columns))
@@ -127,35 +129,44 @@ def _buckets(ids: Ids, *others: NDArray[Any]) -> list[tuple[NDArray[Any], ...]]:
     bucket_of = np.empty(rows, np.uint8)
     sizes = np.zeros((len(shares), MAX_BUCKETS), np.int64)
     tasks = list(enumerate(shares))
-    in_threads(lambda t: _choose(ids[t[1]], count, bucket_of[t[1]], sizes[t[0]]), tasks, rows)
+    in_threads(lambda t: _choose(ids[t[1]], count, bucket_of[t[1]], sizes[t[0]]), tasks, len(tasks))
     starts = (sizes.T.cumsum().reshape(MAX_BUCKETS, -1) - sizes.T).T
-    dealt = [np.empty_like(column) for column in columns]
+    dealt = _empty_like(columns)
 
     def deal(task: tuple[int, slice]) -> None:
         i, share = task
-        for column, out in zip(columns, dealt, strict=True):
-            bits = f"u{column.itemsize}"
-            _deal(column[share].view(bits), bucket_of[share], starts[i].copy(), out.view(bits))
+        _deal(
+            bucket_of[share], starts[i].astype(np.uint64), tuple(c[share] for c in columns), dealt
+        )
 
-    in_threads(deal, tasks, rows)
+    in_threads(deal, tasks, len(tasks))
     pieces = zip(*(np.split(read_only(out), starts[0, 1:count]) for out in dealt), strict=True)
     return sorted(pieces, key=lambda piece: -len(piece[0]))
+
+
+def _empty_like(columns: tuple[NDArray[Any], ...]) -> tuple[NDArray[Any], ...]:
+    """From one allocation, which is large enough for huge pages and so faults in faster."""
+    ends = np.cumsum([column.nbytes // 8 + 1 for column in columns])
+    parts = np.split(np.empty(ends[-1], np.int64), ends[:-1])
+    return tuple(part.view(c.dtype)[: len(c)] for part, c in zip(parts, columns, strict=True))
 
 
 @kernel
 def _choose(ids: Ids, count: int, bucket_of: NDArray[np.uint8], sizes: NDArray[np.int64]) -> None:
     for row in range(len(ids)):
-        mixed = np.uint64(ids[row]) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
+        mixed = np.uint64(np.int64(ids[row])) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
         bucket_of[row] = mixed * np.uint64(count) >> np.uint64(32)
     for bucket in bucket_of:
         sizes[bucket] += 1
 
 
 @kernel
-def _deal(
-    values: NDArray[Any], bucket_of: NDArray[np.uint8], ends: NDArray[np.int64], out: NDArray[Any]
-) -> None:
-    for row in range(len(values)):
-        bucket = bucket_of[row]
-        out[np.uint64(ends[bucket])] = values[row]
-        ends[bucket] += 1
+def _deal(bucket_of: NDArray[np.uint8], ends: NDArray[np.uint64], given: Any, dealt: Any) -> None:
+    ids, labels, scores, weights = given
+    new_ids, new_labels, new_scores, new_weights = dealt
+    for row in range(len(bucket_of)):
+        place = ends[bucket_of[row]]
+        ends[bucket_of[row]] = place + np.uint64(1)
+        new_ids[place], new_labels[place], new_scores[place] = ids[row], labels[row], scores[row]
+        if len(weights):
+            new_weights[place] = weights[row]

@@ -9,7 +9,7 @@ from taac2026.domain.inputs import Values, as_vector, check_length, read_only
 from taac2026.domain.kernels import kernel
 from taac2026.errors import InputError
 
-Ids = NDArray[np.int64]
+Ids = NDArray[np.signedinteger[Any]]  # int64, or int32 where none is missing
 Codes = NDArray[np.int32]
 
 MISSING_ID = np.iinfo(np.int64).min
@@ -25,7 +25,7 @@ def as_ids(values: Values, rows: int, name: str = "group ids") -> Ids:
         return _encode(values, name)
     array = as_vector(values, name, rows)
     if array.dtype.kind in "biu":
-        return read_only(array, np.int64)
+        return read_only(array, np.int32 if np.can_cast(array.dtype, np.int32) else np.int64)
     if isinstance(values, list | tuple):
         array = as_vector(np.asarray(values, object), name)  # keeps a NaN among words a NaN
     return _encode(array, name)
@@ -61,27 +61,32 @@ def _dictionary_codes(column: Any) -> Any:
 def number_ids(ids: Ids) -> tuple[Codes, int]:
     """Codes in order of first appearance, and how many. Each missing id gets one of its own."""
     codes = np.empty(len(ids), np.int32)
-    bits = max(len(ids) // 4, 8).bit_length()  # ids mostly repeat, and a small table is faster
-    while (count := _number(ids, bits, np.zeros(1 << bits, np.int32), codes)) < 0:
-        bits = (len(ids) * 3 // 2).bit_length()
+    ample = (len(ids) * 3 // 2 + 1).bit_length()
+    bits = min(ample, max(ample - 3, 17))  # ids mostly repeat, and a table in the cache is faster
+    while (count := _number(ids, bits, np.zeros(1 << bits, np.uint32), codes)) < 0:
+        bits = ample
     return codes, count
 
 
 @kernel
-def _number(ids: Ids, bits: int, table: Codes, codes: Codes) -> int:
+def _number(ids: Ids, bits: int, table: NDArray[np.uint32], codes: Codes) -> int:
     """Linear probing in a table of first rows, counted from 1. Gives -1 if the table fills."""
-    mask, count = len(table) - 1, 0
-    for row in range(len(ids)):
-        key = ids[row]
-        mixed = np.uint64(key ^ (key >> 32)) * np.uint64(0xD6E8FEB86659FD93)
-        slot = np.int64(mixed >> np.uint64(64 - bits))
-        while table[slot] and ids[table[slot] - 1] != key:
-            slot = (slot + 1) & mask
-        if table[slot] and key != MISSING_ID:
-            codes[row] = codes[table[slot] - 1]
-            continue
-        table[slot], codes[row] = row + 1, count
-        count += 1
+    one, mask, count = np.uint64(1), np.uint64(len(table) - 1), 0
+    for i in range(len(ids)):
+        row = np.uint64(i)
+        key = np.int64(ids[row])
+        slot = np.uint64(key ^ (key >> 32)) * np.uint64(0xD6E8FEB86659FD93) >> np.uint64(64 - bits)
+        while True:
+            # An empty slot wraps round to a huge row, so a new id needs no branch of its own.
+            first = min(np.uint64(table[slot]) - one, row)
+            if ids[first] == key:
+                break
+            slot = (slot + one) & mask
+        table[slot], codes[row] = first + one, count
+        if key == MISSING_ID:
+            first = row
+        codes[row] = codes[first]
+        count += int(first == row)
         if 4 * count > 3 * len(table):
             return -1
     return count

@@ -2,7 +2,8 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, TypeVar, cast
@@ -50,13 +51,35 @@ def thread_count(rows: int) -> int:
     return max(1, min(CORES, rows // ROWS_PER_THREAD))
 
 
-def in_threads(work: Callable[[T], R], tasks: Iterable[T], rows: int) -> list[R]:
-    """`work` of each task, in order. A pool that outlived the call would hang after a fork."""
-    threads = thread_count(rows)
-    if threads == 1:
-        return [work(task) for task in tasks]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, tasks))
+@functools.cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since a fork doesn't copy its threads."""
+    return ThreadPoolExecutor(CORES - 1, "taac-metrics")
+
+
+def in_threads(work: Callable[[T], R], tasks: Sequence[T], threads: int) -> list[R]:
+    """`work` of each task, in order. The caller works too, so nested calls can't starve."""
+    results: list[Any] = [None] * len(tasks)
+    waiting = deque(enumerate(tasks))
+
+    def drain() -> None:
+        while True:
+            try:
+                place, task = waiting.popleft()
+            except IndexError:
+                return
+            results[place] = work(task)
+
+    extra = min(threads, len(tasks), CORES) - 1
+    helpers = [_helpers(os.getpid()).submit(drain) for _ in range(extra)]
+    try:
+        drain()
+    finally:
+        waiting.clear()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return results
 
 
 def spans(rows: int, count: int) -> list[slice]:
@@ -67,9 +90,7 @@ def spans(rows: int, count: int) -> list[slice]:
 def in_blocks(work: Callable[[slice], R], rows: int) -> list[R]:
     """`work` of each block of rows, in order. The blocks don't depend on the number of cores."""
     blocks = [slice(start, start + BLOCK) for start in range(0, max(rows, 1), BLOCK)]
-    shares = [blocks[span] for span in spans(len(blocks), thread_count(rows))]
-    done = in_threads(lambda share: [work(block) for block in share], shares, rows)
-    return [result for share in done for result in share]
+    return in_threads(work, blocks, thread_count(rows))
 
 
 def by_blocks(compute: Callable[[slice], Any], rows: int) -> NDArray[np.float64]:
@@ -87,4 +108,4 @@ def sort_in_threads(values: NDArray[Any], threads: int) -> None:
     cut = len(values) * left // threads
     values.partition(cut)
     halves = [(values[:cut], left), (values[cut:], threads - left)]
-    in_threads(lambda half: sort_in_threads(*half), halves, len(values))
+    in_threads(lambda half: sort_in_threads(*half), halves, 2)

@@ -40,14 +40,14 @@ def rank(labels: Labels, scores: Floats, codes: Codes = ONE_GROUP, groups: int =
         layout = (span.start, width, score_bits, row_bits)
         _pack(labels[span], bits[span], codes[span], layout, words[span])
 
-    in_threads(pack, spans(rows, threads), rows if threads > 1 else 0)
+    in_threads(pack, spans(rows, threads), threads)
     sort_in_threads(words, threads)
 
     # A run of words that agree in their leading bits stays with one thread.
     firsts = [words[span.start] >> row_bits << row_bits for span in spans(rows, threads)[1:]]
     pieces = np.split(words, np.searchsorted(words, np.array(firsts, np.int64)))
     layout = (row_bits, row_bits + score_bits, score_bits == width)
-    in_threads(lambda piece: _settle(piece, scores, layout), pieces, rows if threads > 1 else 0)
+    in_threads(lambda piece: _settle(piece, scores, layout), pieces, threads)
     for piece in pieces[:-1]:
         piece[-1:] &= ~ENDS_GROUP
     return words
@@ -85,13 +85,21 @@ def _mark(words: Ranking, scores: Floats, layout: tuple[int, int, bool]) -> tupl
     row_bits, group_shift, whole_scores = layout
     mask, size, start = (1 << row_bits) - 1, len(words), 0
     while start < size:
+        # Most words are settled by their leading bits alone.
+        while start < size - 1:
+            word = words[np.uint64(start)]
+            change = word ^ words[np.uint64(start + 1)]
+            if not whole_scores and change <= mask:
+                break
+            flags = ENDS_TIE * (change > mask) | ENDS_GROUP * (change >> group_shift > 0)
+            words[np.uint64(start)] = (word & mask) >> 1 << FLAG_BITS | word & POSITIVE | flags
+            start += 1
         end = start + 1
         while end < size and words[end] >> row_bits == words[start] >> row_bits:
             end += 1
         disorder = 0
-        if not whole_scores:
-            for i in range(start + 1, end):
-                disorder += scores[(words[i] & mask) >> 1] != scores[(words[start] & mask) >> 1]
+        for i in range(start + 1, end):
+            disorder += scores[(words[i] & mask) >> 1] != scores[(words[start] & mask) >> 1]
         for i in range(start + 1, end if disorder else start):
             word, j = words[i], i
             while j > start and scores[(words[j - 1] & mask) >> 1] > scores[(word & mask) >> 1]:
