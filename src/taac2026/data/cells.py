@@ -10,7 +10,7 @@ from taac2026.data.types import EXACT_FLOATS
 
 NULL_WORDS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "\\N")
 
-_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
+_NUMBER = r"(?i)^\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)\s*$"
 _QUOTED_ITEMS = r"""^\[\s*((["'].*["']|null|None)\s*)?\]$"""
 _NUMBER_ITEMS = r"^\[([-+\d.,eE\s]|null|None|nan|NaN)*\]$"
 # What a spreadsheet would run as a formula, or a reader would take for a missing value.

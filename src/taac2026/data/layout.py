@@ -24,6 +24,7 @@ class Field:
     side: Side = "context"
     domain: str | None = None
     partner: str | None = None
+    separator: str | None = None  # between a list's items, where the table holds it as text
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Layout:
     weight: str | None = None
     label_time: str | None = None
     left_out: tuple[tuple[str, str], ...] = ()  # (column, reason)
+    time_scale: int = 1  # makes whole numbers of a time column that counts in fractions
 
     @property
     def domains(self) -> dict[str, list[Field]]:

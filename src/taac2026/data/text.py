@@ -76,7 +76,9 @@ def utf8_chunks(path: Path, name: str, encoding: str) -> Iterator[bytes]:
     except UnicodeError:
         raise wrong_encoding(name, encoding) from None
     except OSError as error:
-        raise InputError(f"Cannot read {name} ({error}). If it is cut off, copy it again.") from None
+        raise InputError(
+            f"Cannot read {name} ({error}). If it is cut off, copy it again."
+        ) from None
 
 
 def wrong_encoding(place: str, encoding: str) -> InputError:

@@ -1,0 +1,101 @@
+"""A table with its layout, its narrow columns and its split."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from taac2026.config.data import DataConfig
+from taac2026.data.conform import conform
+from taac2026.data.infer import infer_layout
+from taac2026.data.layout import Layout
+from taac2026.data.log import Log, read_log
+from taac2026.data.names import listed, quoted
+from taac2026.data.source import Data, Source, concat, open_source
+from taac2026.data.times import parse_moment, parse_span
+from taac2026.domain.split import Split, cut_time, oldest_first, split_at
+from taac2026.errors import InputError
+
+
+@dataclass(frozen=True)
+class Dataset:
+    source: Source  # with --valid, its rows follow those of the data
+    layout: Layout
+    log: Log
+    split: Split
+    config: DataConfig
+
+
+def open_dataset(data: Data, config: DataConfig) -> Dataset:
+    if config.valid and config.split_time:
+        raise InputError("--valid and --split-time both choose the validation rows. Give one.")
+    source = open_source(data, config.encoding)
+    layout = infer_layout(source, config)
+    source = conform(source, layout)
+    own_rows = source.rows
+    if config.valid:
+        valid = conform(open_source(config.valid, config.encoding), layout)
+        for name in filter(None, (layout.label, layout.weight)):
+            valid.column(name)
+        source = concat(source, valid)
+    log = read_log(source, layout)
+    if log.labels.min() == log.labels.max():
+        raise InputError(
+            f"{source.name}: the label {quoted(layout.label)} has one class: every row is "
+            f"{_class_name(log.labels)} ({listed(log.action_names)}). Check --label and --positive."
+        )
+    split = split_rows(log, layout, config, own_rows)
+    _check_training_rows(source, log, split)
+    return Dataset(source, layout, log, split, config)
+
+
+def split_rows(log: Log, layout: Layout, config: DataConfig, own_rows: int) -> Split:
+    """The rows from `own_rows` on came from --valid."""
+    by_order = config.row_order or layout.time is None
+    times = np.arange(len(log.times)) if by_order else log.times
+    unit = (False, 1) if by_order else (log.clock, layout.time_scale)
+    gap = parse_span(config.gap, *unit) if config.gap else 0
+    if config.valid:
+        train, valid = np.arange(own_rows), np.arange(own_rows, len(times))
+        if gap:
+            train = train[times[train] < times[valid].min() - gap]
+        split = Split(oldest_first(train, times), valid, "separate table", own_rows - len(train))
+    elif config.split_time:
+        cut = parse_moment(config.split_time, *unit)
+        if not times.min() < cut <= times.max():
+            ends = np.array([times.min(), times.max()])
+            first, last = ends.astype("datetime64[us]") if unit[0] else ends / unit[1]
+            raise InputError(
+                f"--split-time {config.split_time} leaves one side without rows. "
+                f"Choose a time after {first} and up to {last}."
+            )
+        split = split_at(times, cut, "split time", gap)
+    elif not 0 < config.val_ratio < 1:
+        raise InputError("--val-ratio must leave rows on both sides. Choose one between 0 and 1.")
+    elif times.min() == times.max():
+        raise InputError(
+            f"Every row has the same time in {quoted(layout.time)}, so no time can split them. "
+            "Use --row-order in place of --time, or pass --valid DATA."
+        )
+    else:
+        cut = cut_time(times, config.val_ratio)
+        split = split_at(times, cut, "row order" if by_order else "time", gap)
+    if not len(split.train):
+        raise InputError(f"--gap {config.gap} leaves no training rows. Choose a shorter one.")
+    return split
+
+
+def _check_training_rows(source: Source, log: Log, split: Split) -> None:
+    rows = split.train if log.weights is None else split.train[log.weights[split.train] > 0]
+    if not len(rows):
+        raise InputError(f"{source.name}: every training row has weight 0. Check --weight.")
+    labels = log.labels[rows]
+    if labels.min() == labels.max():
+        raise InputError(
+            f"{source.name}: the label has one class in the training window, whose {len(rows):,} "
+            f"rows are all {_class_name(labels)}. If the rows are sorted by label, order them by "
+            "time; else add data or move the cut."
+        )
+
+
+def _class_name(labels: np.ndarray) -> str:
+    return "positive" if labels[0] else "negative"

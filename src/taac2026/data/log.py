@@ -1,0 +1,137 @@
+"""The narrow columns that say who did what and when, for all rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from taac2026.data.cells import is_number
+from taac2026.data.columns import Column, flags, keys, numbers, single
+from taac2026.data.faults import CellError, located, refuse
+from taac2026.data.labels import to_outcomes
+from taac2026.data.layout import Layout
+from taac2026.data.names import quoted
+from taac2026.data.source import Source
+from taac2026.data.times import NEVER, Times, to_times
+from taac2026.data.types import EXACT_FLOATS, is_numeric, is_text
+from taac2026.errors import InputError
+
+__all__ = ["NEVER", "Log", "read_labels", "read_log", "read_numbers", "read_weights", "to_numbers"]
+
+
+@dataclass(frozen=True)
+class Log:
+    labels: NDArray[np.int8]  # 0 or 1; -1 where unknown
+    actions: NDArray[np.int32]  # the raw label, as a position in `action_names`; -1 where null
+    action_names: tuple[str, ...]  # spelled alike for every file, and sorted
+    times: NDArray[np.int64]  # epoch microseconds if `clock`, else a counter or the row's position
+    clock: bool
+    users: NDArray[np.int64] | None = None
+    items: NDArray[np.int64] | None = None
+    weights: NDArray[np.float64] | None = None
+    label_times: NDArray[np.int64] | None = None  # in the unit of `times`; NEVER where null
+
+
+def read_log(source: Source, layout: Layout, *, labelled: bool = True) -> Log:
+    """Unless `labelled`, the label, the weight and the label time may be null or absent."""
+
+    def own(name: str | None, needed: bool = True) -> str | None:
+        return name and (source.column(name) if needed else source.find(name))
+
+    time, user, item = own(layout.time), own(layout.user), own(layout.item)
+    label, weight, label_time = (
+        own(name, labelled) for name in (layout.label, layout.weight, layout.label_time)
+    )
+    table = source.read([name for name in (label, time, user, item, weight, label_time) if name])
+
+    cells = table[label] if label else pa.nulls(source.rows)
+    with located(source, label or "", cells):
+        outcomes = to_outcomes(
+            cells, label or "", layout.positive, labelled=labelled and bool(label)
+        )
+    times = Times(np.arange(source.rows), False)
+    if time:
+        with located(source, time, table[time]):
+            times = to_times(table[time], layout.time_scale)
+            refuse(times.values == NEVER, "is not a time. Give the row one, or remove it.")
+    label_times = None
+    if label_time:
+        with located(source, label_time, table[label_time]):
+            same = label_time == time
+            label_times = times.values if same else _label_times(table[label_time], layout, times)
+    if weight and not labelled and table[weight].null_count:
+        weight = None
+    return Log(
+        *outcomes,
+        *times,
+        users=_ids(source, user, table[user]) if user else None,
+        items=_ids(source, item, table[item]) if item else None,
+        weights=_weights(source, weight, table[weight]) if weight else None,
+        label_times=label_times,
+    )
+
+
+def read_labels(source: Source, column: str, positive: Sequence[str] = ()) -> NDArray[np.int8]:
+    column = source.column(column)
+    cells = source.read([column])[column]
+    with located(source, column, cells):
+        return to_outcomes(cells, column, positive).labels
+
+
+def read_weights(source: Source, column: str) -> NDArray[np.float64]:
+    column = source.column(column)
+    return _weights(source, column, source.read([column])[column])
+
+
+def read_numbers(source: Source, column: str) -> NDArray[np.float64]:
+    """Null is NaN, and a word is an error that names its place."""
+    column = source.column(column)
+    cells = source.read([column])[column]
+    with located(source, column, cells):
+        return to_numbers(cells)
+
+
+def to_numbers(cells: Column, remedy: str = "Correct it.") -> NDArray[np.float64]:
+    """Raises `CellError`."""
+    cells = single(cells)
+    if is_text(cells.type):
+        words = flags(cells.is_valid()) & ~flags(is_number(cells))
+        refuse(words, f"is not a number. {remedy}")
+    elif not is_numeric(cells.type):
+        refuse(flags(cells.is_valid()), f"is not a number. {remedy}")
+        cells = pa.nulls(len(cells))
+    return numbers(cells)
+
+
+def _weights(source: Source, column: str, cells: Column) -> NDArray[np.float64]:
+    with located(source, column, cells):
+        weights = to_numbers(cells)
+        refuse(~np.isfinite(weights) | (weights < 0), "is not a weight. Give a number from 0 up.")
+    if not weights.any():
+        raise InputError(f"{source.name}: every weight in {quoted(column)} is 0. Check --weight.")
+    return weights
+
+
+def _ids(source: Source, column: str, cells: Column) -> NDArray[np.int64]:
+    with located(source, column, cells):
+        if pa.types.is_nested(cells.type):
+            raise CellError(0, "is not an id. Name a column with one id in each row.")
+        ids = keys(cells)
+        if pa.types.is_floating(cells.type):
+            exact = 2**24 if cells.type == pa.float32() else EXACT_FLOATS
+            refuse(
+                np.abs(numbers(cells)) > exact,
+                "is an id that was rounded by a float. Export the ids as integers or text.",
+            )
+    return ids
+
+
+def _label_times(cells: Column, layout: Layout, times: Times) -> NDArray[np.int64]:
+    values, clock = to_times(cells, layout.time_scale)
+    # Beside real dates, 0 and -1 can only mean "not yet". Taken as 1970, they would leak.
+    values = np.where(values <= 0, NEVER, values) if times.clock else values
+    if clock != times.clock:
+        refuse(values != NEVER, "is not in the unit of the rows' times. Write both the same way.")
+    return values
