@@ -1,8 +1,10 @@
 """The config classes, whose fields are the keys that a config file may hold."""
 
 from taac2026.config.data import DataConfig
+from taac2026.config.diagnosis import DiagnosisConfig
 from taac2026.config.latency import LatencyConfig
 from taac2026.config.model import InputConfig, MachineConfig, ModelConfig, TrainConfig
+from taac2026.config.features import FeatureConfig
 from taac2026.config.options import Config
 from taac2026.config.scores import ScoreConfig
 from taac2026.config.seed import SeedConfig
@@ -11,6 +13,8 @@ from taac2026.config.simulation import SimulationConfig
 ALL_CONFIGS: tuple[type[Config], ...] = (
     DataConfig,
     ScoreConfig,
+    DiagnosisConfig,
+    FeatureConfig,
     SeedConfig,
     InputConfig,
     ModelConfig,

@@ -1,0 +1,15 @@
+"""What counts as a fault in a diagnosis."""
+
+from dataclasses import dataclass
+
+from taac2026.config.options import option
+from taac2026.config.scores import ScoreConfig
+
+
+@dataclass(frozen=True)
+class DiagnosisConfig(ScoreConfig):
+    """Diagnosis."""
+
+    weak_gap: float = option(
+        0.05, "How far a slice's AUC must trail its siblings' to be weak.", low=0, high=1
+    )

@@ -1,0 +1,150 @@
+"""How the rows were split, and what that means for the metrics."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from taac2026.data.dataset import Dataset
+from taac2026.data.history.plan import plan_history
+from taac2026.data.log import NEVER
+from taac2026.diagnostics.activity import id_codes
+from taac2026.diagnostics.findings import Finding
+from taac2026.diagnostics.wording import and_list, moment, percent
+from taac2026.domain.split import Rows
+
+LATE_SHARE = 0.01  # of training outcomes, from which those fixed after the cut earn a finding
+
+
+@dataclass(frozen=True)
+class SplitSummary:
+    train_rows: int
+    valid_rows: int
+    gap_rows: int
+    method: str
+    row_order: bool  # whether the rows' order stands for time
+    train_times: tuple[str, str] | None  # first and last
+    valid_times: tuple[str, str] | None
+    train_positives: int
+    valid_positives: int
+    train_positive_rate: float
+    valid_positive_rate: float
+    # Both need --label-time. The first is None too where no history is built from earlier rows.
+    valid_rows_seeing_valid_outcomes: int | None
+    train_outcomes_fixed_after_cut: int | None
+
+
+def split_section(dataset: Dataset, *, own_model: bool = True) -> dict[str, Any]:
+    """The sections "split" and "findings". What another model's rows saw is not known."""
+    log, split = dataset.log, dataset.split
+    train_positives, train_rate = _positives(dataset, split.train)
+    valid_positives, valid_rate = _positives(dataset, split.valid)
+    summary = SplitSummary(
+        train_rows=len(split.train),
+        valid_rows=len(split.valid),
+        gap_rows=split.gap_rows,
+        method=split.method,
+        row_order=dataset.layout.time is None or dataset.config.row_order,
+        train_times=_span(dataset, split.train),
+        valid_times=_span(dataset, split.valid),
+        train_positives=train_positives,
+        valid_positives=valid_positives,
+        train_positive_rate=train_rate,
+        valid_positive_rate=valid_rate,
+        valid_rows_seeing_valid_outcomes=_rows_seeing_outcomes(dataset) if own_model else None,
+        train_outcomes_fixed_after_cut=_fixed_after_cut(dataset),
+    )
+    findings = _findings(summary) + left_out_findings(dataset)
+    if len(split.train) and not summary.row_order:
+        findings += _overlap(log.times[split.train], log.times[split.valid])
+    return {"split": summary, "findings": findings}
+
+
+def left_out_findings(dataset: Dataset) -> list[Finding]:
+    reasons: dict[str, list[str]] = {}
+    for column, reason in dataset.layout.left_out:
+        reasons.setdefault(reason, []).append(column)
+    return [
+        Finding("left_out", "info", f"Left out {and_list(names)}: {reason}.", "", tuple(names))
+        for reason, names in reasons.items()
+    ]
+
+
+def _positives(dataset: Dataset, rows: Rows) -> tuple[int, float]:
+    _, negatives, positives = np.bincount(dataset.log.labels[rows] + 1, minlength=3).tolist()
+    return positives, positives / (negatives + positives) if negatives + positives else np.nan
+
+
+def _span(dataset: Dataset, rows: Rows) -> tuple[str, str] | None:
+    if not len(rows):
+        return None
+    times = dataset.log.times[rows]
+    return moment(dataset, int(times.min())), moment(dataset, int(times.max()))
+
+
+def _fixed_after_cut(dataset: Dataset) -> int | None:
+    log, split = dataset.log, dataset.split
+    if log.label_times is None or not len(split.train):
+        return None
+    fixed = log.label_times[split.train]
+    return int(np.count_nonzero((fixed > log.times[split.valid].min()) & (fixed != NEVER)))
+
+
+def _rows_seeing_outcomes(dataset: Dataset) -> int | None:
+    """Validation rows whose user or item has an earlier validation row with a known outcome."""
+    log, valid = dataset.log, dataset.split.valid
+    if log.label_times is None or plan_history(dataset) is None:
+        return None
+    times = log.times[valid]
+    known_from = np.maximum(log.label_times[valid], times)
+    saw = np.zeros(len(valid), bool)
+    for ids in (log.users, log.items):
+        codes = None if ids is None else id_codes(ids[valid])
+        if codes is not None:
+            first_known = np.full(int(codes.max()) + 1, NEVER)
+            np.minimum.at(first_known, codes, known_from)
+            saw |= (first_known[codes] < times) & (codes > 0)
+    return int(saw.sum())
+
+
+def _findings(split: SplitSummary) -> list[Finding]:
+    notes = []
+    if not split.train_rows:
+        notes.append((
+            "No unpredicted rows come before the predicted ones, so there is no training set. "
+            "Drift, cold start, popularity and leaks were not checked.",
+            "Pass the data with its training rows, and predictions for the validation rows only.",
+        ))  # fmt: skip
+    if split.gap_rows and split.method == "predicted rows":
+        notes.append((
+            f"{split.gap_rows:,} unpredicted rows come after the first predicted one, and count as "
+            "neither training nor validation.",
+            "If the model trained on them, it has seen the future. Split by time, not at random.",
+        ))  # fmt: skip
+    if split.row_order and split.method != "separate table":
+        notes.append((
+            "The rows' order was taken as their order in time.",
+            "If the file is sorted by anything else, name a time column with --time.",
+        ))  # fmt: skip
+    if seeing := split.valid_rows_seeing_valid_outcomes:
+        notes.append((
+            f"{percent(seeing / split.valid_rows)} of validation rows saw the outcomes of earlier "
+            "validation rows of their user or item, which were known by then.",
+            "That suits a live system. If outcomes arrive in batches, leave out --label-time.",
+        ))  # fmt: skip
+    if (late := split.train_outcomes_fixed_after_cut) and late >= LATE_SHARE * split.train_rows:
+        notes.append((
+            f"{late:,} training outcomes ({percent(late / split.train_rows)}) were fixed after "
+            "the cut, so a model trained at that moment would not have had them.",
+            "For a stricter estimate, leave a --gap as long as the usual delay.",
+        ))  # fmt: skip
+    return [Finding("split", "info", message, advice) for message, advice in notes]
+
+
+def _overlap(train_times: Rows, valid_times: Rows) -> list[Finding]:
+    share = float((valid_times < train_times.max()).mean())
+    if share < LATE_SHARE:
+        return []
+    message = f"{percent(share)} of validation rows are older than the newest training row."
+    advice = "The model has seen their future, which flatters it. Validate on later rows only."
+    return [Finding("split", "warning", message, advice, importance=0.03 * share)]

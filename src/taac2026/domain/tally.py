@@ -1,0 +1,23 @@
+"""The count of rows by cell and bin, to which most diagnostics reduce a field."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taac2026.domain.kernels import kernel
+
+Counts = NDArray[np.int64]
+
+
+@kernel
+def tally(cells: NDArray[np.uint16], cell_count: int, bins: NDArray[np.uint8]) -> Counts:
+    """Counts [cell, 256]. A row whose cell is `cell_count` or more is left out."""
+    counts = np.zeros((cell_count, 256), np.int64)
+    for row in range(len(bins)):
+        if cells[row] < cell_count:
+            counts[cells[row], bins[row]] += 1
+    return counts
+
+
+def no_cells(rows: int) -> NDArray[np.uint16]:
+    """Cells that leave every row out, for the caller to fill in."""
+    return np.full(rows, np.iinfo(np.uint16).max, np.uint16)

@@ -1,0 +1,131 @@
+"""`taac diagnose`: where a model loses AUC, for a run or for any other model's predictions."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taac2026.config.data import DataConfig
+from taac2026.config.diagnosis import DiagnosisConfig
+from taac2026.config.options import flag
+from taac2026.config.settings import ConfigSource, build, gather, values_of
+from taac2026.data.conform import conform
+from taac2026.data.dataset import Dataset
+from taac2026.data.facts_scan import scan_facts
+from taac2026.data.infer import infer_layout
+from taac2026.data.log import read_log
+from taac2026.data.scored import Scored, match_predictions
+from taac2026.data.scored_table import refuse_run_folder, run_report
+from taac2026.data.source import Data, open_source
+from taac2026.diagnostics.diagnosis import FINDING_KINDS, diagnose_sections, joined
+from taac2026.diagnostics.findings import Finding
+from taac2026.diagnostics.leaks import screen_leaks
+from taac2026.diagnostics.split import split_section
+from taac2026.domain.split import Rows, Split, oldest_first
+from taac2026.errors import InputError
+from taac2026.report.result import Report
+
+logger = logging.getLogger("taac")
+
+
+def diagnose(
+    target: Data,
+    *,
+    predictions: Data | None = None,
+    out: str | Path | None = None,
+    config: ConfigSource = None,
+    **settings: Any,
+) -> Report:
+    """Drift, slices, calibration and findings.
+
+    `target` is a run folder, whose report is updated, or the data that `predictions` were made
+    for. The predicted rows validate, and the unpredicted rows before them count as training.
+    """
+    given = gather(config, settings, DataConfig, DiagnosisConfig)
+    folder = Path(target) if isinstance(target, str | Path) and run_report(Path(target)) else None
+    if folder is None or (out is not None and Path(out).resolve() != folder.resolve()):
+        refuse_run_folder(out)
+    if folder is not None:
+        if predictions is not None:
+            raise InputError(f"{target} is a run. With --predictions, name the data instead.")
+        report = _diagnose_run(folder, given, settings)
+    elif predictions is None:
+        name = target if isinstance(target, str | Path) else "This table"
+        raise InputError(f"{name} is not a run folder. To diagnose data, pass --predictions FILE.")
+    else:
+        report = _diagnose_predictions(target, predictions, given)
+    if out is not None:
+        report.save(out)
+    return report
+
+
+def _diagnose_run(folder: Path, given: dict[str, Any], keywords: dict[str, Any]) -> Report:
+    from taac2026.workflows.run_folder import open_run
+
+    run = open_run(folder)
+    fixed = values_of(build(DataConfig, run.settings))
+    asked = values_of(build(DataConfig, {**run.settings, **keywords}))
+    if changed := [name for name in fixed if asked[name] != fixed[name]]:
+        raise InputError(f"{flag(changed[0])} was fixed when {folder} was trained. Leave it out.")
+    options = build(DiagnosisConfig, {**run.settings, **given})
+    sections = diagnose_sections(run.dataset(), run.facts(), run.scored(), options)
+    others = [
+        Finding(**{**stored, "columns": tuple(stored["columns"])})
+        for stored in run.report().get("findings", [])
+        if stored["kind"] not in FINDING_KINDS
+    ]
+    return run.update(joined(sections, {"findings": others}))
+
+
+def _diagnose_predictions(data: Data, predictions: Data, given: dict[str, Any]) -> Report:
+    options, diagnosis = build(DataConfig, given), build(DiagnosisConfig, given)
+    source = open_source(data, options.encoding)
+    for name in diagnosis.by:
+        source.column(name)
+    layout = infer_layout(source, options)
+    valid, scores, probabilities = match_predictions(
+        source, layout, predictions, diagnosis, options.encoding
+    )
+    # The data may be the scored table itself. Its scores, and the keys, are not fields.
+    own = (
+        diagnosis.logit or "logit",
+        diagnosis.probability or "probability",
+        "row",
+        *diagnosis.key,
+    )
+    not_fields = {source.find(name) for name in own}
+    layout = replace(layout, fields=tuple(f for f in layout.fields if f.name not in not_fields))
+    source = conform(source, layout)
+    log = read_log(source, layout)
+    times = np.arange(source.rows) if options.row_order else log.times
+    dataset = Dataset(source, layout, log, _split_before(valid, times), options)
+    optional = [c if c is None else c[valid] for c in (log.users, log.items, log.weights)]
+    scored = Scored(log.labels[valid], scores, probabilities, *optional)
+
+    logger.info("Diagnosing %s predicted rows of %s", f"{len(valid):,}", source.name)
+    facts = scan_facts(dataset)
+    sections = joined(
+        split_section(dataset, own_model=False),
+        diagnose_sections(dataset, facts, scored, diagnosis),
+        {"findings": screen_leaks(dataset, facts, removes=False).findings},
+    )
+    roles = ("label", "user", "item", "time", "weight")
+    return Report(
+        {
+            "command": "diagnose",
+            "data": {"name": source.name, "fingerprint": source.fingerprint},
+            "columns": {role: getattr(layout, role) for role in roles},
+            **sections,
+        }
+    )
+
+
+def _split_before(valid: Rows, times: NDArray[np.int64]) -> Split:
+    """Training is the unpredicted rows that are no later than the first predicted one."""
+    before = times <= times[valid].min()
+    before[valid] = False
+    train = oldest_first(np.flatnonzero(before), times)
+    return Split(train, valid, "predicted rows", len(before) - len(train) - len(valid))
