@@ -54,7 +54,7 @@ def keys(column: Column) -> NDArray[np.int64]:
             result[others] = _text_keys(column.take(others))
         return result
     beyond_int64 = pa.types.is_uint64(kind) and (pc.max(column).as_py() or 0) >= 2**63
-    if pa.types.is_integer(kind) and not beyond_int64 or kind in (pa.bool_(), pa.null()):
+    if (pa.types.is_integer(kind) and not beyond_int64) or kind in (pa.bool_(), pa.null()):
         column = column.cast(pa.int64())
         return (column.fill_null(NULL_KEY) if column.null_count else column).to_numpy()
     return _text_keys(column)

@@ -9,7 +9,6 @@ from taac2026.data.cells import try_cast
 from taac2026.data.columns import flags
 from taac2026.data.faults import refuse
 
-
 SECOND = 1_000_000
 Ints = NDArray[np.int64]
 
@@ -102,8 +101,3 @@ def _calendar(*fields: Ints) -> tuple[Ints, NDArray[np.bool_]]:
     valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
     valid &= (hour < 24) & (minute < 60) & (second <= 60)
     return ((((start + day - 1) * 24 + hour) * 60 + minute) * 60 + second) * SECOND, valid
-
-
-def refuse(faults: NDArray[np.bool_], complaint: str) -> None:
-    if faults.any():
-        raise CellError(int(faults.argmax()), complaint)

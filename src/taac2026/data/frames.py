@@ -51,7 +51,8 @@ def _to_arrow(frame: Any) -> pa.Table:
         return pa.table(frame)
     except (TypeError, ValueError, pa.ArrowException):
         raise InputError(
-            f"Cannot read a {type(frame).__name__}. Pass a path, or a pandas, Polars or Arrow table."
+            f"Cannot read a {type(frame).__name__}. Pass a path, or a pandas, Polars or Arrow "
+            "table."
         ) from None
 
 

@@ -19,7 +19,8 @@ from taac2026.data.types import are_whole, is_list, is_text
 SAMPLE_ROWS = 100_000
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|code|zip))$|[a-z](Id|ID)$")
-_DECORATED = r"^[-−(]?[$€£¥]?[-−]?\p{Nd}[\p{Nd},.．'\x{a0}\x{202f}]*( \d{3}[\d,.]*)* ?[-)%€]?$"
+_SIGN, _DIGITS = r"[-(\x{2212}]?", r"\p{Nd}[\p{Nd},.'\x{ff0e}\x{a0}\x{202f}]*( \d{3}[\d,.]*)*"
+_DECORATED = f"^{_SIGN}[$€£¥]?{_SIGN}{_DIGITS} ?[-)%€]?$"  # such as $1,200, (35) and 12%
 _WITH_UNIT = r"^-?\d[\d,.]* [^\d\s]{1,6}$"
 _SEPARATORS = "|;,^\t\x01"
 
