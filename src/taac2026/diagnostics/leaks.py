@@ -6,7 +6,7 @@ import numpy as np
 
 from taac2026.data.dataset import Dataset
 from taac2026.data.facts import Facts
-from taac2026.diagnostics.findings import Finding
+from taac2026.diagnostics.findings import Finding, Severity
 from taac2026.diagnostics.signals import Signal, field_signals
 from taac2026.diagnostics.wording import and_list, percent
 
@@ -102,7 +102,7 @@ def _finding(facts: Facts, signals: list[Signal], verb: str, advice: str) -> Fin
         message += f" The same goes for {and_list(titles)}."
     columns = dict.fromkeys(name for s in signals for name in facts.columns_behind(s.view))
     fault = _gives_away(first) or _suspicious(first)
-    severity = "warning" if fault else "info"
+    severity: Severity = "warning" if fault else "info"
     return Finding("leak", severity, message, advice, tuple(columns), first.auc - 0.5)
 
 

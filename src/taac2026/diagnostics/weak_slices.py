@@ -110,8 +110,10 @@ def _screen(slicing: Slicing, counts: Counts, least_gap: float) -> tuple[int, li
     rates = counts[:, 1].sum(axis=1) / np.maximum(counts.sum(axis=(1, 2)), 1)
     searched, candidates = 0, []
     for pooling in _poolings(slicing, counts.sum(axis=(0, 1))):
-        pooled = np.zeros((*counts.shape[:2], len(pooling.names)))
-        np.add.at(pooled, (..., pooling.codes), counts)
+        pooled = counts.astype(np.float64)
+        if slicing.ordered:
+            firsts = np.unique(pooling.codes, return_index=True)[1]
+            pooled = np.add.reduceat(pooled, firsts, axis=2)
         negatives, positives = pooled.sum(axis=0)
         rows = pooled.sum(axis=1)
         with np.errstate(all="ignore"):
@@ -186,7 +188,7 @@ def _gap(
     parts = (scored.take(members[c]) for c in chosen)
     aucs = np.array([binary_auc(p.labels, p.scores, weights=p.weights) for p in parts])
     with np.errstate(all="ignore"):
-        gaps, errors = _gaps(aucs, negatives[chosen] * 1.0, positives[chosen] * 1.0)
+        gaps, errors = _gaps(aucs, *np.array([negatives, positives], np.float64)[:, chosen])
     sides = (members[code], np.concatenate([members[c] for c in siblings]))
     measured = math.hypot(*(_standard_error(scored.take(side)) for side in sides))
     return float(gaps[0]), float(np.max([errors[0], measured])), float(aucs[0] + gaps[0])

@@ -102,8 +102,9 @@ def _diagnose_predictions(data: Data, predictions: Data, given: dict[str, Any]) 
     log = read_log(source, layout)
     times = np.arange(source.rows) if options.row_order else log.times
     dataset = Dataset(source, layout, log, _split_before(valid, times), options)
-    optional = [c if c is None else c[valid] for c in (log.users, log.items, log.weights)]
-    scored = Scored(log.labels[valid], scores, probabilities, *optional)
+    users, items = (None if ids is None else ids[valid] for ids in (log.users, log.items))
+    weights = None if log.weights is None else log.weights[valid]
+    scored = Scored(log.labels[valid], scores, probabilities, users, items, weights)
 
     logger.info("Diagnosing %s predicted rows of %s", f"{len(valid):,}", source.name)
     facts = scan_facts(dataset)

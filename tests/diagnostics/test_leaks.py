@@ -1,0 +1,100 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from diagnosis_logs import PlantedLog
+
+from taac2026.config.data import DataConfig
+from taac2026.data.dataset import open_dataset
+from taac2026.data.facts_scan import scan_facts
+from taac2026.diagnostics.leaks import screen_leaks
+
+
+def screen(dataset):
+    return screen_leaks(dataset, scan_facts(dataset))
+
+
+def with_column(make, **settings):
+    log = PlantedLog()
+    log["extra"] = make(log["y"] == 1, log.rng, log.rows)
+    return screen(log.dataset(**settings))
+
+
+def words(numbers):
+    return np.char.add("w", numbers.astype(str))
+
+
+LEAKS = {
+    "a number": lambda y, rng, n: y * 5 + rng.normal(size=n),
+    "a middle range": lambda y, rng, n: rng.random(n) + np.where(y, 0, rng.choice([-2, 2], n)),
+    "a word": lambda y, rng, n: np.where(y ^ (rng.random(n) < 0.005), "paid", "open"),
+    "being null": lambda y, rng, n: np.where(y, np.nan, rng.random(n)),
+    "present for most positives": lambda y, rng, n: np.where(
+        y & (rng.random(n) < 0.85), 1.5, np.nan
+    ),
+    "thousands of values": lambda y, rng, n: words(rng.integers(1000, size=n) * 2 + y),
+    "an id that only positives have": lambda y, rng, n: np.where(y, words(np.arange(n)), "none"),
+    "a list's length": lambda y, rng, n: [["a", "b"] if hit else ["a"] for hit in y],
+}
+
+
+@pytest.mark.parametrize("make", LEAKS.values(), ids=LEAKS)
+def test_a_leak_is_named_and_left_out(make):
+    leaks = with_column(make)
+    (finding,) = leaks.findings
+    assert leaks.columns == ["extra"]
+    assert (finding.kind, finding.severity, finding.columns) == ("leak", "warning", ("extra",))
+
+
+def test_a_kept_leak_stays_and_is_still_named():
+    leaks = with_column(LEAKS["a number"], keep="EXTRA")
+    assert leaks.columns == []
+    assert "Kept" in leaks.findings[0].advice
+
+
+def test_a_dominant_column_gets_a_question():
+    leaks = with_column(lambda y, rng, n: y * 2.1 + rng.normal(size=n))
+    assert leaks.columns == []
+    assert leaks.findings[0].columns == ("extra",)
+    assert "known at prediction time?" in leaks.findings[0].advice
+
+
+def test_ids_that_only_memorise_are_no_leak():
+    log = PlantedLog()
+    log["session"], log["visit"] = (
+        words(np.arange(log.rows) // 100),
+        words(np.arange(log.rows) // 4),
+    )
+    log["request"] = words(np.arange(log.rows))
+    log["y"] = (log.rng.random(200) < 0.3).repeat(100).astype(int)
+    types = dict.fromkeys(["session", "visit", "request"], "category")
+    leaks = screen(log.dataset(type=types))
+    assert (leaks.columns, leaks.findings) == ([], [])
+
+
+def test_validation_labels_choose_nothing():
+    log = PlantedLog()
+    log["extra"] = np.where(log.valid, log["y"], log.rng.integers(2, size=log.rows))
+    assert screen(log.dataset()).findings == []
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_small_table_has_no_leak_by_luck(seed):
+    assert screen(PlantedLog(seed, rows=60, noise_fields=40, users=60).dataset()).columns == []
+
+
+def test_sequences_leak_by_length_and_by_later_events():
+    y = np.random.default_rng(0).random(400) < 0.3
+    now = 1_770_000_000 + np.arange(400)
+    table = {
+        "user_id": np.arange(400),
+        "item_id": np.arange(400),
+        "label_type": y + 1,
+        "timestamp": now,
+        "domain_a_seq_1": [[3] * (2 + hit) for hit in y.tolist()],
+        "domain_a_seq_2": [[4] * (2 + hit) for hit in y.tolist()],
+        "domain_b_seq_3": [[5]] * 400,
+        "domain_b_seq_4": [[t + 60 if t % 5 == 0 else t - 60] for t in now.tolist()],
+    }
+    leaks = screen(open_dataset(pa.table(table), DataConfig()))
+    assert leaks.columns == ["domain_a_seq_1", "domain_a_seq_2"]
+    assert ("domain_b_seq_4",) in [finding.columns for finding in leaks.findings]

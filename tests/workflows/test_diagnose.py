@@ -1,0 +1,95 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from diagnosis_logs import COLUMNS, PlantedLog, finding, group, warnings
+from sklearn.metrics import roc_auc_score
+
+from taac2026.errors import InputError
+from taac2026.workflows.diagnose import diagnose
+
+
+def test_false_warnings_are_rare_on_steady_data():
+    logs = (PlantedLog(seed, rows=8000, noise_fields=30, users=600) for seed in range(40))
+    alarmed = [found for log in logs if (found := warnings(log.diagnose()))]
+    assert len(alarmed) <= 3, alarmed
+
+
+def test_the_order_of_the_file_changes_nothing():
+    log = PlantedLog()
+    log["noise_0"][log.valid] += 1
+    log.spoil_scores(log["site"] == "b")
+    order = log.rng.permutation(log.rows)
+    at = np.flatnonzero(log.valid[order])
+    predictions = pa.table({"row": at, "logit": log.logit[order][at]})
+    report = diagnose(log.table().take(order), predictions=predictions, **COLUMNS)
+    assert warnings(report) == warnings(log.diagnose()) != {}
+    assert report["split"]["train_rows"] == 16_000
+    expected = roc_auc_score(log["y"][log.valid], log.logit[log.valid])
+    assert report["metrics"]["auc"] == pytest.approx(expected)
+
+
+def test_unpredicted_rows_after_the_predicted_ones_do_not_train():
+    log = PlantedLog(rows=1000)
+    log.valid = (np.arange(1000) >= 600) & (np.arange(1000) < 800)
+    split = log.diagnose()["split"]
+    assert (split["train_rows"], split["valid_rows"], split["gap_rows"]) == (600, 200, 200)
+
+
+def test_with_no_training_rows_the_sections_say_so():
+    log = PlantedLog()
+    log.spoil_scores(log["site"] == "b")
+    log["logit"] = log.logit
+    report = diagnose(log.table(), predictions=log.table(), **COLUMNS)
+    assert "no training rows" in report["drift"]["note"]
+    assert "training rows" in report["slices"]["note"]
+    assert warnings(report)["weak_slice"] == ["site"]
+    assert "logit" not in [field["name"] for field in report["profile"]["fields"]]
+
+
+def test_one_class_in_validation_still_gives_a_report():
+    log = PlantedLog(rows=2000)
+    log["y"][log.valid] = 0
+    content = json.loads(log.diagnose().to_json())
+    assert content["metrics"]["auc"] is None
+    assert "label_drift" in warnings(content)
+
+
+def test_a_leak_and_bad_calibration_are_found_in_another_models_scores():
+    log = PlantedLog()
+    log["paid"] = log["y"] * (1 + log.rng.random(log.rows))
+    log.logit += 1
+    report = log.diagnose()
+    assert warnings(report) == {"leak": ["paid"], "miscalibration": []}
+    assert report["findings"][0] == finding(report, "leak")
+
+
+def test_by_takes_columns_that_are_not_fields():
+    log = PlantedLog(rows=5000)
+    assert len(group(log.diagnose(by="item"), "column")) == 30
+    assert len(group(log.diagnose(by="ts"), "column")) >= 5
+    assert len(group(log.diagnose(by="site", ignore="site"), "column")) == 5
+    with pytest.raises(InputError, match="no column 'sight'"):
+        log.diagnose(by="sight")
+
+
+def test_data_without_predictions_is_refused():
+    with pytest.raises(InputError, match="--predictions"):
+        diagnose(PlantedLog(rows=100).table(), **COLUMNS)
+
+
+def test_files_in_and_a_report_out_without_torch(tmp_path):
+    log = PlantedLog(rows=500)
+    pq.write_table(log.table(), tmp_path / "data.parquet")
+    pq.write_table(log.predictions(), tmp_path / "scores.parquet")
+    script = (
+        "import sys; from taac2026.workflows.diagnose import diagnose; "
+        f"diagnose('data.parquet', predictions='scores.parquet', out='out', **{COLUMNS}); "
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert json.loads((tmp_path / "out/report.json").read_text())["split"]["valid_rows"] == 100
