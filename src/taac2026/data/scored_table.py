@@ -14,9 +14,13 @@ from numpy.typing import NDArray
 
 from taac2026.config.data import ColumnConfig
 from taac2026.config.scores import ScoreConfig
-from taac2026.data.columns import keys, numbers
-from taac2026.data.log import read_labels, read_weights
+from taac2026.data.columns import keys
+from taac2026.data.faults import located, refuse
+from taac2026.data.layout import Layout
+from taac2026.data.log import read_labels, read_log, read_weights, to_numbers
+from taac2026.data.names import listed
 from taac2026.data.source import Data, Source, open_source
+from taac2026.data.taac_layout import CONVERSION, LABELS, ROLES
 from taac2026.domain.inputs import Floats
 from taac2026.domain.kernels import by_blocks
 from taac2026.domain.losses import sigmoid
@@ -24,7 +28,7 @@ from taac2026.errors import InputError
 from taac2026.files import read_json
 
 PREDICTIONS = "predictions.parquet"
-TAAC_LABELS, TAAC_POSITIVE = ("label_type", "label_action_type"), ("2",)
+OWN_COLUMNS = ("row", "label", "logit", "probability")
 SUBMISSION_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"predictions"\s*:\s*\{')
 
 
@@ -54,10 +58,10 @@ class ScoredTable:
         return None if self.weight is None else read_weights(self.source, self.weight)
 
     def keys(self, column: str) -> NDArray[np.int64]:
-        if pa.types.is_nested(self.source.type_of(column)):
-            raise InputError(
-                f"{self.name}: {column!r} holds lists. Name a column of single values."
-            )
+        kind = self.source.type_of(column)
+        if pa.types.is_floating(kind) or pa.types.is_nested(kind):  # which may not be ids at all
+            only_ids = Layout(taac=False, fields=(), user=column)
+            return np.array(read_log(self.source, only_ids, labelled=False).users)
         return self._read(column, keys, np.int64)
 
     def scores(self) -> tuple[Floats, Floats]:
@@ -65,7 +69,7 @@ class ScoredTable:
         if self.logit is None:
             probabilities = self._probabilities()
             return probabilities, probabilities
-        logits = self._numbers(self.logit, np.isfinite, "a finite number. Score every row")
+        logits = self._numbers(self.logit, np.isfinite, "is not a finite score. Score every row.")
         if self.probability is not None:
             return logits, self._probabilities()
         return logits, by_blocks(lambda block: sigmoid(logits[block]), len(logits))
@@ -73,30 +77,28 @@ class ScoredTable:
     def _probabilities(self) -> Floats:
         if self.probability is None:
             raise InputError(
-                f"{self.name} has no column named logit or probability. Say which column holds "
-                "the scores, and what they are, with --logit COL or --probability COL."
+                f"{self.name} has no column named logit or probability. Declare the scores with "
+                f"--logit COL or --probability COL. It has {listed(self.source.schema.names)}."
             )
-        wish = "a probability from 0 to 1. Score every row, and declare raw scores with --logit"
-        return self._numbers(self.probability, lambda p: (p >= 0) & (p <= 1), wish)
+        complaint = "is not a probability from 0 to 1. Correct it, or declare logits with --logit."
+        return self._numbers(self.probability, lambda p: (p >= 0) & (p <= 1), complaint)
 
-    def _numbers(self, column: str, is_sound: Callable[[Any], Any], wish: str) -> Floats:
-        kind = self.source.type_of(column)
-        if not (is_numeric(kind) or pa.types.is_null(kind)):
-            raise InputError(f"{self.name}: {column!r} holds {kind}. Name a column of numbers.")
-        values = self._read(column, numbers, np.float32 if kind == pa.float32() else np.float64)
-        sound = is_sound(values)
-        if not sound.all():
-            row = int(sound.argmin())
-            found = "missing or NaN" if np.isnan(values[row]) else values[row]
-            raise InputError(f"{self.source.place(row)}: {column!r} is {found}, not {wish}.")
-        return values
+    def _numbers(self, column: str, is_sound: Callable[[Any], Any], complaint: str) -> Floats:
+        def convert(cells: pa.ChunkedArray) -> NDArray[np.float64]:
+            values = to_numbers(cells)
+            refuse(~is_sound(values), complaint)
+            return values
+
+        is_narrow = self.source.type_of(column) == pa.float32()
+        return self._read(column, convert, np.float32 if is_narrow else np.float64)
 
     def _read(self, column: str, convert: Callable[[Any], Any], dtype: Any) -> NDArray[Any]:
         """Batch by batch into one array, so that no second copy of the column exists."""
         values = np.empty(self.source.rows, dtype)
 
         def fill(first_row: int, batch: pa.Table) -> None:
-            values[first_row : first_row + len(batch)] = convert(batch[column])
+            with located(self.source, column, batch[column], first_row):
+                values[first_row : first_row + len(batch)] = convert(batch[column])
 
         list(self.source.scan([column], fill))
         return values
@@ -133,7 +135,7 @@ def refuse_run_folder(out: str | Path | None) -> None:
 def _open(data: Data, columns: ColumnConfig, config: ScoreConfig) -> ScoredTable:
     if not isinstance(data, str | os.PathLike):
         return _find_columns(open_source(data, columns.encoding), columns, config)
-    path = Path(data)
+    path = Path(data).expanduser()
     if _is_submission(path):
         source = replace(open_source(_read_submission(path)), name=str(path))
         return ScoredTable(
@@ -146,18 +148,20 @@ def _open(data: Data, columns: ColumnConfig, config: ScoreConfig) -> ScoredTable
         return replace(table, name=str(path))
     source = open_source(folder / PREDICTIONS)
     table = _find_columns(source, columns, config)
-    roles = {
+    roles: dict[str, Any] = {
         role: _first(source, getattr(columns, role), run["columns"].get(role))
         for role in ("user", "item", "weight")
     }
-    return replace(table, name=str(path), label=source.find("label"), positive=(), run=run, **roles)
+    return replace(table, name=str(path), label=source.find("label"), run=run, **roles)
 
 
 def _find_columns(source: Source, columns: ColumnConfig, config: ScoreConfig) -> ScoredTable:
-    label = _first(source, columns.label, "label", *TAAC_LABELS)
+    label = _first(source, columns.label, "label", *LABELS)
     positive = columns.positive if columns.label is None or source.find(columns.label) else ()
-    if label is not None and label == _first(source, *TAAC_LABELS):
-        positive = positive or TAAC_POSITIVE
+    if label == "label" and set(OWN_COLUMNS) <= set(source.schema.names):
+        positive = ()  # taac wrote it, as 0 and 1, whatever the data's own labels were
+    if label is not None and label == _first(source, *LABELS):
+        positive = positive or (CONVERSION,)
     logit, probability = _first(source, config.logit), _first(source, config.probability)
     if logit is None and probability is None:
         logit, probability = source.find("logit"), source.find("probability")
@@ -166,8 +170,8 @@ def _find_columns(source: Source, columns: ColumnConfig, config: ScoreConfig) ->
         source=source,
         label=label,
         positive=positive,
-        user=_first(source, columns.user, "user_id"),
-        item=_first(source, columns.item, "item_id"),
+        user=_first(source, columns.user, ROLES["user"]),
+        item=_first(source, columns.item, ROLES["item"]),
         weight=_first(source, columns.weight),
         logit=logit,
         probability=probability,

@@ -61,7 +61,7 @@ def auc_of(sums: Sums) -> float:
     return min(pairs / (positives * negatives), 1.0) if positives * negatives else math.nan
 
 
-def _tally(labels: Labels, scores: Floats, weights: Weights) -> tuple[Sums, Sums] | None:
+def _tally(labels: Labels, scores: Floats, weights: Weights) -> tuple[NDArray[Any], ...] | None:
     """The weight of negatives and of positives at each score, highest first. None if too many."""
     rows = len(labels)
     if rows < ROWS_TO_TALLY:
@@ -147,7 +147,7 @@ def _merge_classes(labels: Labels, scores: Floats) -> tuple[float, float]:
 @kernel
 def _split(labels: Labels, scores: Floats, both: Floats, positive: int, negative: int) -> None:
     for row in range(len(labels)):
-        label = np.int64(labels[row])
+        label = 1 if labels[row] else 0
         both[np.uint64(positive if label else negative)] = scores[row]
         positive += label
         negative += 1 - label

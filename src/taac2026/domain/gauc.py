@@ -111,7 +111,7 @@ def _bucket_sums(
     """The pair sums of the groups that hold both classes, and the number of all groups."""
     if int(ids.min(initial=0)) == MISSING_ID:
         known = ids != MISSING_ID
-        columns = (ids, labels, scores, weights)
+        columns: list[NDArray[Any]] = [ids, labels, scores, weights]
         return _bucket_sums(*(read_only(c[known]) if len(c) else c for c in columns))
     codes, groups = number_ids(ids)
     sums = pair_sums(rank(labels, scores, codes, groups), weights, groups)

@@ -18,14 +18,15 @@ MISSING_ID = np.iinfo(np.int64).min
 def as_ids(values: Values, rows: int, name: str = "group ids") -> Ids:
     """Integers that are equal where the ids are. Null and NaN become MISSING_ID."""
     # NumPy would turn the integers of a column that has nulls into floats, and merge large ones.
-    is_column = hasattr(values, "__arrow_c_array__") or hasattr(values, "__arrow_c_stream__")
-    is_column = is_column or hasattr(values, "isna")
-    if is_column and len(getattr(values, "shape", ())) < 2:
+    is_column = any(hasattr(values, a) for a in ("__arrow_c_array__", "__arrow_c_stream__", "isna"))
+    if is_column and getattr(values, "shape", ())[1:] in ((), (1,)):
         check_length(len(values), name, rows)
         return _encode(values, name)
     array = as_vector(values, name, rows)
     if array.dtype.kind in "biu":
         return read_only(array, np.int32 if np.can_cast(array.dtype, np.int32) else np.int64)
+    if array.dtype.kind == "f":
+        array = array.astype(np.float64)
     if isinstance(values, list | tuple):
         array = as_vector(np.asarray(values, object), name)  # keeps a NaN among words a NaN
     return _encode(array, name)
@@ -35,7 +36,9 @@ def _encode(values: Any, name: str) -> Ids:
     import pyarrow as pa
 
     try:
-        if hasattr(values, "__arrow_c_stream__"):
+        if hasattr(values, "columns"):
+            column = pa.table(values).column(0)
+        elif hasattr(values, "__arrow_c_stream__"):
             column = pa.chunked_array(values)
         else:
             column = pa.chunked_array([pa.array(values, from_pandas=True)])

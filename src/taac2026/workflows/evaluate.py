@@ -25,11 +25,16 @@ def evaluate(
     columns, scoring = build(ColumnConfig, given), build(ScoreConfig, given)
     refuse_run_folder(out)
     (table,) = open_scored_tables([data], columns, scoring)
-    by = [table.source.column(name) for name in scoring.by]
+    by = dict.fromkeys(table.source.column(name) for name in scoring.by)
     log.info("Evaluating %s rows of %s", f"{table.source.rows:,}", table.name)
     scored = read_scored(table)
     sections = evaluate_scored(scored, scoring.gauc_weighting)
     sections["findings"] = ranked(sections["findings"])
+    if by:
+        from taac2026.diagnostics.by_column import slices_by  # which imports Numba
+
+        groups = [slices_by(table.source, name, scored, scoring.gauc_weighting) for name in by]
+        sections["slices"] = {"note": "", "groups": groups}
     roles = ("label", "logit", "probability", "user", "item", "weight")
     report = Report(
         {
