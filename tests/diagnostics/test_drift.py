@@ -45,6 +45,12 @@ def test_a_column_that_is_all_null_in_validation_is_flagged_and_the_rest_reporte
     assert report["drift"]["fields_tested"] == 8
 
 
+def test_an_empty_column_is_flagged_even_in_a_few_rows():
+    log = PlantedLog(rows=40)
+    log["price"][log.valid] = np.nan
+    assert warnings(log.diagnose())["coverage_drift"] == ["price"]
+
+
 def shifted_number(log):
     return log.rng.normal(size=log.rows) + 0.5 * log.valid
 

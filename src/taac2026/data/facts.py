@@ -13,6 +13,7 @@ from taac2026.errors import InputError
 from taac2026.files import atomic, read_json, write_json
 
 MISSING_BIN = 0
+COUNTED_EVENTS = 16  # the newest of each sequence, from which its distinct values are estimated
 
 Aspect = Literal["value", "length", "mean", "first item", "newest event", "age of newest event"]
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from taac2026.data.binning import bin_categories, bin_numbers
 from taac2026.data.columns import length_column, numbers, sequence_lengths, single
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts import Aspect, Facts, FieldFacts, Summary
+from taac2026.data.facts import COUNTED_EVENTS, Aspect, Facts, FieldFacts, Summary
 from taac2026.data.layout import Field
 from taac2026.data.list_facts import (
     Reduced,
@@ -99,13 +99,14 @@ def _allocate(views: int, rows: int, folder: Path | None) -> NDArray[np.uint8]:
 
 
 def _groups(dataset: Dataset) -> Iterator[list[Field]]:
+    """Each domain is read apart, since its width would cut the others' batches to a few rows."""
     group: list[Field] = []
     held = 0
-    for field in dataset.layout.fields:
+    for field in sorted(dataset.layout.fields, key=lambda field: field.domain or ""):
         stored = dataset.source.type_of(field.name)
         item = getattr(stored, "value_type", stored)
         size = dataset.source.rows * (8 if pa.types.is_primitive(item) else 24)
-        if group and held + size > MEMORY:
+        if group and (held + size > MEMORY or field.domain != group[0].domain):
             yield group
             group, held = [], 0
         group.append(field)
@@ -118,15 +119,16 @@ def _read(
     dataset: Dataset, group: Sequence[Field], described: int, lengths: dict[str, NDArray[np.int32]]
 ) -> tuple[list[Column], dict[str, Totals]]:
     """A group's columns, with each list reduced to single values. Also fills in `lengths`."""
-    source, domains = dataset.source, replace(dataset.layout, fields=tuple(group)).domains
+    source, domain = dataset.source, group[0].domain
     names = [field.name for field in group]
-    names += [name for name in map(length_column, domains) if name in source.schema.names]
+    if domain and length_column(domain) in source.schema.names:
+        names.append(length_column(domain))
 
     def work(first_row: int, batch: pa.Table) -> tuple[int, list[tuple[Reduced, Totals]]]:
         rows = slice(first_row, first_row + batch.num_rows)
-        for domain, fields in domains.items():
+        if domain:
             known = lengths[domain][rows]
-            np.maximum(known, sequence_lengths(batch, domain, fields), out=known)
+            np.maximum(known, sequence_lengths(batch, domain, group), out=known)
         return first_row, [_reduce(dataset, field, batch[field.name], rows) for field in group]
 
     chunks: dict[tuple[Field, Aspect], list[pa.Array]] = {}
@@ -148,7 +150,7 @@ def _reduce(
     if field.kind == "categories":
         return reduce_categories(column, dataset.layout.taac)
     if field.kind == "events":
-        limit = dataset.config.seq_len(str(field.domain))
+        limit = min(dataset.config.seq_len(str(field.domain)), COUNTED_EVENTS)
         return reduce_events(column, limit, dataset.layout.taac)
     if field.kind == "event_times":
         log = dataset.log

@@ -77,7 +77,8 @@ def reduce_numbers(column: pa.ChunkedArray) -> tuple[Reduced, Totals]:
 def reduce_events(column: pa.ChunkedArray, limit: int, taac: bool) -> tuple[Reduced, Totals]:
     items = lists(newest(column, limit))
     ids = keys(items.values)
-    return {"newest event": _first(items)}, Totals(sketch(ids[_known(ids, taac)]))
+    known = _known(ids, taac)
+    return {"newest event": _first(items)}, Totals(sketch(ids if known.all() else ids[known]))
 
 
 def reduce_event_times(

@@ -77,7 +77,9 @@ def _measure(
     width = known.shape[2] // RANGES if view.ordered else 1
     starts = np.arange(0, known.shape[2], max(width, 1))
     shift = distribution_shift(np.add.reduceat(known, starts, axis=2) if width > 1 else known)
-    vanished = after == 1 and before < 1  # counts however sparse the field was
+    material = abs(coverage.delta) >= COVERAGE_CHANGE or 1 - after <= (1 - before) / 2
+    # An empty column needs no large sample: each group of users has its own chance to fill it.
+    vanished = after == 1 and before ** np.count_nonzero(rows[:, 1]) < FALSE_ALARMS / 10
     return FieldDrift(
         name=view.field.name,
         title=view.title,
@@ -89,8 +91,7 @@ def _measure(
         distance_p_value=shift.p_value,
         change=_largest_change(view, known.sum(axis=0)),
         novelty=view.novelty,
-        coverage_drift=coverage.p_value < level
-        and (abs(coverage.delta) >= COVERAGE_CHANGE or bool(vanished)),
+        coverage_drift=bool(vanished or (material and coverage.p_value < level)),
         value_drift=(shift.p_value < level and shift.distance >= DISTANCE)
         or many_new_values(view.novelty),
     )

@@ -11,7 +11,7 @@ from taac2026.diagnostics.signals import Signal, field_signals
 from taac2026.diagnostics.wording import and_list, percent
 
 LEAK_AUC = 0.975
-SUSPECT_AUC = 0.9
+SUSPECT_AUC = 0.85
 DOMINANT_AUC = 0.8
 DOMINANT_LEAD = 0.05  # over the next column
 FEWEST_OF_A_CLASS = 8  # with fewer, one of many fields may separate them by luck
@@ -107,7 +107,7 @@ def _finding(facts: Facts, signals: list[Signal], verb: str, advice: str) -> Fin
 
 
 def _evidence(signal: Signal) -> str:
-    alone = f"alone it scores AUC {signal.auc:.3f} on the training rows"
+    alone = f"alone it scores AUC {signal.auc:.3f} on {signal.rows:,} training rows"
     if signal.null_auc >= signal.auc - 0.02:
         return (
             f"it is missing in {percent(signal.missing_in_positives)} of positives and "

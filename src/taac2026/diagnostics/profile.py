@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts import MISSING_BIN, Facts, FieldFacts, Summary
+from taac2026.data.facts import COUNTED_EVENTS, MISSING_BIN, Facts, FieldFacts, Summary
 from taac2026.data.history.plan import HISTORY
 from taac2026.diagnostics.activity import Ids, earlier_rows, users_repeat
 from taac2026.diagnostics.findings import Finding
@@ -63,7 +63,8 @@ class SequenceProfile:
     empty: float
     mean: float
     quantiles: dict[str, int]
-    limit: int  # max_seq_len, and the events from which cardinalities are estimated
+    limit: int  # max_seq_len
+    counted_events: int  # the newest of each row, from which cardinalities are estimated
     truncated: float  # the share of rows
     events_kept: float
 
@@ -188,6 +189,7 @@ def _sequence(dataset: Dataset, domain: str, lengths: NDArray[np.int32]) -> Sequ
         mean=events / len(lengths),
         quantiles=dict(zip(marks, quantiles, strict=True)),
         limit=limit,
+        counted_events=min(limit, COUNTED_EVENTS),
         truncated=float((lengths > limit).mean()),
         events_kept=np.minimum(lengths, limit).sum() / events if events else math.nan,
     )

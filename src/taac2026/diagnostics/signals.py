@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from taac2026.data.facts import MISSING_BIN, Facts, FieldFacts
-from taac2026.domain.metrics import binary_auc
 from taac2026.domain.split import Rows
-from taac2026.domain.tally import Counts, no_cells, tally
+from taac2026.domain.tally import Counts, no_cells, tallied_auc, tally
 
 TIME_BLOCKS = 16
 PURE = 0.9
@@ -27,6 +26,7 @@ class Giveaway:
 @dataclass(frozen=True)
 class Signal:
     view: FieldFacts
+    rows: int
     auc: float
     missing_in_negatives: float
     missing_in_positives: float
@@ -38,7 +38,7 @@ class Signal:
 
 
 def field_signals(facts: Facts, labels: NDArray[np.int8], rows: Rows) -> list[Signal]:
-    """A signal for each view, from `rows`, oldest first. None if they lack one of the classes.
+    """A signal for each view, from `rows`, oldest first. There are none if they lack one class.
 
     A value's positive rate is learned on alternate blocks of time and scored on the others, so
     that a field gains nothing from having many values.
@@ -68,14 +68,13 @@ def _signal(view: FieldFacts, counts: Counts) -> Signal:
             aucs.append(0.5 + abs(_auc(whole, scores) - 0.5))
     missing = whole[:, MISSING_BIN] / whole.sum(axis=1)
     best = max((auc for auc in aucs if not math.isnan(auc)), default=math.nan)
-    return Signal(view, best, missing[0], missing[1], _giveaway(counts, rarer=int(base <= 0.5)))
+    giveaway = _giveaway(counts, rarer=int(base <= 0.5))
+    return Signal(view, int(whole.sum()), best, missing[0], missing[1], giveaway)
 
 
 def _auc(counts: Counts, scores: NDArray[np.float64]) -> float:
-    if not counts.any(axis=1).all():
-        return math.nan
-    labels = np.repeat([0, 1], len(scores))
-    return binary_auc(labels, np.tile(scores, 2), weights=counts.ravel().astype(np.float64))
+    ranks = np.unique(scores, return_inverse=True)[1]
+    return float(tallied_auc(*(np.bincount(ranks, row) for row in counts)))
 
 
 def _giveaway(counts: Counts, rarer: int) -> Giveaway:

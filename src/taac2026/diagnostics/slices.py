@@ -66,7 +66,7 @@ def slices_section(
     slicings += [named_slicing(dataset, facts, name) for name in dict.fromkeys(config.by)]
     titles = {view.title for view in facts.views}  # the search has those already
     extra = [slicing for slicing in slicings if slicing.title not in titles]
-    search = search_weak_slices(scored, facts, valid, extra, config.weak_gap)
+    search = search_weak_slices(scored, facts, dataset.split, extra, config.weak_gap)
     domains = {f"{domain} length": domain for domain in lengths}
 
     def measure(slicing: Slicing) -> SliceGroup:
@@ -100,7 +100,7 @@ def _length_note(scored: Scored, lengths: NDArray[np.int32], limit: int) -> str:
     note += f" Cut rows score AUC {cut_rows.auc:.3f}, and whole ones {whole.auc:.3f}"
     if cut_rows.high < whole.low:
         return f"{note}: a longer limit is worth a try."
-    return f"{note}: no sign that cutting hurts."
+    return f"{note}: no clear sign that cutting hurts."
 
 
 def _is_cold(weak: WeakSlice) -> str | None:
@@ -170,7 +170,10 @@ def _weak_findings(search: Search) -> Iterator[Finding]:
             f"{found.sibling_auc:.3f} within its other slices."
         )
         advice = ADVICE.get(found.kind, ADVICE["column"])
-        if found.flat_scores:
+        if found.train_share < found.share / 4:
+            message += f" Only {percent(found.train_share)} of training rows are like these."
+            advice = "The model has hardly met such rows. Train on more of them, or on newer data."
+        elif found.flat_scores:
             message += " The scores are flat there: the model has little to tell those rows apart."
             advice = "Look for features that vary among these rows."
         stake = found.gap * found.share

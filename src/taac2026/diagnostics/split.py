@@ -64,8 +64,10 @@ def left_out_findings(dataset: Dataset) -> list[Finding]:
     reasons: dict[str, list[str]] = {}
     for column, reason in dataset.layout.left_out:
         reasons.setdefault(reason, []).append(column)
+    reasons.pop("ignored", None)  # the user knows
+    advice = "Nothing to do, unless you meant a model to learn from it."
     return [
-        Finding("left_out", "info", f"Left out {and_list(names)}: {reason}.", "", tuple(names))
+        Finding("left_out", "info", f"Left out {and_list(names)}: {reason}.", advice, tuple(names))
         for reason, names in reasons.items()
     ]
 

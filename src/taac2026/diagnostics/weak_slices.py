@@ -22,8 +22,8 @@ from taac2026.diagnostics.slicing import Slicing, ranges
 from taac2026.domain.intervals import auc_interval
 from taac2026.domain.kernels import in_threads
 from taac2026.domain.metrics import binary_auc
-from taac2026.domain.split import Rows
-from taac2026.domain.tally import Counts, tally
+from taac2026.domain.split import Rows, Split
+from taac2026.domain.tally import Counts, tallied_auc, tally
 from taac2026.domain.uncertainty import NORMAL_QUANTILE
 
 FALSE_ALARMS = 0.01  # the chance of any false slice in a report, over all that are searched
@@ -40,6 +40,7 @@ class WeakSlice:
     columns: tuple[str, ...]
     metrics: SliceMetrics
     share: float  # of the validation rows
+    train_share: float  # of the training rows, for a slice of a field
     sibling_auc: float  # the mean within the same field's other slices
     gap: float
     gap_error: float  # one standard error
@@ -65,8 +66,9 @@ class _Candidate:
 
 
 def search_weak_slices(
-    scored: Scored, facts: Facts, valid: Rows, standard: list[Slicing], least_gap: float
+    scored: Scored, facts: Facts, split: Split, standard: list[Slicing], least_gap: float
 ) -> Search:
+    valid, views = split.valid, {view.title: view for view in facts.views}
     score_bins = bin_numbers(scored.scores.astype(np.float64), len(valid))
     cells = score_bins.bins.astype(np.uint16) * 2 + scored.labels.astype(np.uint16)
 
@@ -95,7 +97,8 @@ def search_weak_slices(
         measured += 1
         gap, error, _ = _gap(scored, codes, candidate.code, left)
         if gap >= least_gap and gap >= least_z * error:
-            weak.append(_describe(candidate, scored, codes))
+            train_share = _share(candidate, views.get(candidate.slicing.title), split.train)
+            weak.append(_describe(candidate, scored, codes, train_share))
             left &= ~inside
     return Search(searched, weak)
 
@@ -117,9 +120,9 @@ def _screen(slicing: Slicing, counts: Counts, least_gap: float) -> tuple[int, li
         negatives, positives = pooled.sum(axis=0)
         rows = pooled.sum(axis=1)
         with np.errstate(all="ignore"):
-            aucs = _binned_aucs(pooled[:, 0], pooled[:, 1])
+            aucs = tallied_auc(pooled[:, 0], pooled[:, 1])
             gaps, errors = _gaps(aucs, negatives, positives)
-            expected = _binned_aucs(rows * (1 - rates[:, None]), rows * rates[:, None])
+            expected = tallied_auc(rows * (1 - rates[:, None]), rows * rates[:, None])
             expected_gaps, _ = _gaps(expected, negatives, positives)
         judged = np.isfinite(gaps)
         searched += int(judged.sum())
@@ -136,12 +139,6 @@ def _poolings(slicing: Slicing, rows: Counts) -> Iterator[Buckets]:
         yield Buckets(np.arange(len(names)).astype(np.uint8), names)
         return
     yield from {p.names: p for p in (ranges(rows, names, count) for count in RESOLUTIONS)}.values()
-
-
-def _binned_aucs(negatives: Floats, positives: Floats) -> Floats:
-    """Of each column of counts [score bin, slice]."""
-    below = np.cumsum(negatives, axis=0) - negatives / 2
-    return (positives * below).sum(axis=0) / (positives.sum(axis=0) * negatives.sum(axis=0))
 
 
 def _gaps(aucs: Floats, negatives: Floats, positives: Floats) -> tuple[Floats, Floats]:
@@ -199,7 +196,15 @@ def _standard_error(scored: Scored) -> float:
     return (auc.high - auc.low) / (2 * NORMAL_QUANTILE)
 
 
-def _describe(candidate: _Candidate, scored: Scored, codes: NDArray[np.uint8]) -> WeakSlice:
+def _share(candidate: _Candidate, view: FieldFacts | None, rows: Rows) -> float:
+    if view is None or not len(rows):
+        return math.nan
+    return float((candidate.pooling.codes[view.bins[rows]] == candidate.code).mean())
+
+
+def _describe(
+    candidate: _Candidate, scored: Scored, codes: NDArray[np.uint8], train_share: float
+) -> WeakSlice:
     slicing, name = candidate.slicing, candidate.pooling.names[candidate.code]
     gap, error, siblings = _gap(scored, codes, candidate.code, np.ones(len(codes), bool))
     [metrics] = slice_metrics(scored, codes != candidate.code, [name])
@@ -209,6 +214,7 @@ def _describe(candidate: _Candidate, scored: Scored, codes: NDArray[np.uint8]) -
         columns=slicing.columns,
         metrics=metrics,
         share=metrics.rows / len(codes),
+        train_share=train_share,
         sibling_auc=siblings,
         gap=gap,
         gap_error=error,

@@ -1,5 +1,7 @@
 """The count of rows by cell and bin, to which most diagnostics reduce a field."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,3 +23,10 @@ def tally(cells: NDArray[np.uint16], cell_count: int, bins: NDArray[np.uint8]) -
 def no_cells(rows: int) -> NDArray[np.uint16]:
     """Cells that leave every row out, for the caller to fill in."""
     return np.full(rows, np.iinfo(np.uint16).max, np.uint16)
+
+
+def tallied_auc(negatives: NDArray[Any], positives: NDArray[Any]) -> Any:
+    """The AUC of counts by rising score, along the first axis. NaN where a class is absent."""
+    below = np.cumsum(negatives, axis=0) - negatives / 2
+    with np.errstate(invalid="ignore"):
+        return (positives * below).sum(axis=0) / positives.sum(axis=0) / negatives.sum(axis=0)
