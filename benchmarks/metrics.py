@@ -92,7 +92,7 @@ def race(job: str, case: str, ours: Call, peers: dict[str, Call], repeats: int) 
             raise AssertionError(f"{job}, {case}: {name} gives {answers[0]}, taac {expected}")
     fastest = min(times, key=times.__getitem__)
     peer_seconds = min(times[fastest], best_seconds(peers[fastest], repeats))
-    return Row(job, case, best_seconds(ours, 5), fastest, peer_seconds)
+    return Row(job, case, best_seconds(ours, repeats + 1), fastest, peer_seconds)
 
 
 def ranking_races(case: Case, repeats: int) -> Iterator[Row]:
@@ -172,7 +172,7 @@ def measure(quick: bool) -> Iterator[Row]:
     rows: list[Row] = []
     sizes = [1_000_000] if quick else [1_000_000, 10_000_000]
     for size, dtype, ties in itertools.product(sizes, ["float32", "float64"], [False, True]):
-        case, repeats = draw(size, dtype, ties), 1 if quick or size > 1_000_000 else 2
+        case, repeats = draw(size, dtype, ties), 1 if size > 1_000_000 else 3
         groups = (group_races(case, shape, repeats) for shape in case.groups)
         for row in itertools.chain(ranking_races(case, repeats), *groups):
             rows.append(row)

@@ -65,6 +65,7 @@ def test_scores_are_ranked_without_rounding(scores):
         list,
         pa.array,
         pl.Series,
+        lambda x: [i and i + 2**64 for i in x],
         lambda x: pd.Series(x, dtype="Int64"),
         lambda x: pd.Series(x, dtype=object),
         lambda x: [np.nan if i is None else str(i) for i in x],

@@ -89,6 +89,8 @@ def test_unique_or_missing_users_are_independent_rows():
 def test_perfect_order_in_a_small_sample_is_not_certainty():
     found = metrics.auc_interval([0] * 9 + [1] * 3, range(12))
     assert astuple(found) == pytest.approx((1, 0.025 ** (1 / 3), 1))
+    by_group = metrics.gauc_interval([0, 1] * 3, range(6), list("aabbcc"))
+    assert astuple(by_group) == pytest.approx(astuple(found))
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ def runs(tmp_path, encoder, blurs):
             tmp_path / f"{encoder}{seed}",
             Y,
             blurred(blur, seed + 1),
-            settings={"encoder": encoder, "seed": seed},
+            settings={"encoder": encoder, "seed": seed, "checkpoint_seconds": seed},
         )
         for seed, blur in enumerate(blurs)
     ]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from taac2026.config.data import ColumnConfig
@@ -35,13 +36,13 @@ class Scored:
 
 
 def read_scored(table: ScoredTable) -> Scored:
-    return Scored(
-        table.labels(),
-        *table.scores(),
-        users=_read_ids(table, table.user),
-        items=_read_ids(table, table.item),
-        weights=table.weights(),
-    )
+    # Whatever needs room to be read comes first, while there is room.
+    labels, weights = table.labels(), table.weights()
+    pa.default_memory_pool().release_unused()
+    users, items = _read_ids(table, table.user), _read_ids(table, table.item)
+    scores = table.scores()
+    pa.default_memory_pool().release_unused()
+    return Scored(labels, *scores, users, items, weights)
 
 
 def _read_ids(table: ScoredTable, column: str | None) -> Ids | None:

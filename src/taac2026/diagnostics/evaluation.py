@@ -53,8 +53,8 @@ class SliceMetrics:
 
 def evaluate_scored(scored: Scored, weighting: Weighting = "rows") -> dict[str, Any]:
     """The sections sample, metrics, intervals, calibration, undefined and findings."""
-    by_user = _gauc(scored, scored.users, weighting)
     by_item = _gauc(scored, scored.items, weighting)
+    by_user = _gauc(scored, scored.users, weighting)
     curve = calibration(scored.labels, scored.probabilities, weights=scored.weights)
     sample = Sample(scored.labels, weights=scored.weights, clusters=scored.users)
     estimates = _headline(sample, scored)

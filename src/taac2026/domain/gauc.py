@@ -57,7 +57,8 @@ class GroupAucs:
         value, shares = self.value, self.weights / self.weights.sum()
         units = Units(len(shares), shares, None)
         noise = units.noise(lambda block: shares[block] * (self.aucs[block] - value))
-        return Noise(noise.variance, max(units.effective_count() - 1, 1)).around_share(value)
+        count = units.effective_count()
+        return Noise(noise.variance, max(count - 1, 1)).around_share(value, lambda: count)
 
 
 NO_GROUPS = GroupAucs(np.empty(0), np.empty(0), 0, 0.0)

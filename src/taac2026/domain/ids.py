@@ -1,5 +1,6 @@
 """Group ids of any type as integers, and those integers numbered from 0."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -46,8 +47,10 @@ def _encode(values: Any, name: str) -> Ids:
             column = pa.chunked_array([column.combine_chunks().indices])
         if not pa.types.is_integer(column.type):
             column = _dictionary_codes(column)
-    except (pa.ArrowException, OverflowError):
-        raise InputError(f"The {name} must be all 64-bit integers or all text.") from None
+    except OverflowError:  # Python integers past int64, such as unsigned hashes
+        return _encode([str(v) if isinstance(v, Integral) else v for v in values], name)
+    except pa.ArrowException:
+        raise InputError(f"The {name} must be all integers or all text.") from None
     return read_only(column.cast(pa.int64(), safe=False).fill_null(MISSING_ID).to_numpy())
 
 
@@ -62,13 +65,18 @@ def _dictionary_codes(column: Any) -> Any:
 
 
 def number_ids(ids: Ids) -> tuple[Codes, int]:
-    """Codes in order of first appearance, and how many. Each missing id gets one of its own."""
+    """Codes from 0 with none skipped, and how many. Each missing id gets one of its own."""
+    if ids.dtype == np.int32 and len(ids) and ids.min() == 0 and ids.max() < len(ids):
+        used = np.zeros(ids.max() + 1, bool)
+        used[ids] = True
+        if used.all():  # numbered already, which saves a copy
+            return read_only(ids), len(used)
     codes = np.empty(len(ids), np.int32)
     ample = (len(ids) * 3 // 2 + 1).bit_length()
     bits = min(ample, max(ample - 3, 17))  # ids mostly repeat, and a table in the cache is faster
     while (count := _number(ids, bits, np.zeros(1 << bits, np.uint32), codes)) < 0:
         bits = ample
-    return codes, count
+    return read_only(codes), count
 
 
 @kernel

@@ -28,7 +28,6 @@ from taac2026.domain.losses import (
 from taac2026.domain.ranking import Ranking, Sums, auc_influence, average_precision, pair_sums, rank
 from taac2026.domain.uncertainty import (
     NO_NOISE,
-    TAIL,
     UNDEFINED,
     Difference,
     Estimate,
@@ -121,11 +120,7 @@ class Sample:
         if math.isnan(value):
             return UNDEFINED
         noise = self.pair_units.noise(influence.__getitem__) + extra
-        if min(value, 1 - value) > 1e-14 or math.isnan(noise.variance):
-            return noise.around_share(value)
-        # Perfect order shows no variance. But k separate pairs are all in order with chance AUC^k.
-        bound = TAIL ** (1 / self._separate_pairs())
-        return Estimate(value, bound, 1.0) if value > 0.5 else Estimate(value, 0.0, 1 - bound)
+        return noise.around_share(value, self._separate_pairs)
 
     def _separate_pairs(self) -> float:
         weights = self.weights if len(self.weights) else 1.0
@@ -140,7 +135,7 @@ class Sample:
         noise = self.row_units.noise(
             lambda b: weigh((loss(self.labels[b], scores[b]) - value) / total, self.weights, b)
         )
-        return noise.around(value, 0, highest)
+        return noise.around(value, highest)
 
 
 class Baseline:

@@ -22,7 +22,7 @@ POSITIVE, ENDS_TIE, ENDS_GROUP = 1, 2, 4
 FLAG_BITS = 3
 MAX_ROWS = 2**30
 SHORT_RUN = 48  # sorted by insertion
-ONE_GROUP: Codes = np.empty(0, np.int32)
+ONE_GROUP: Codes = np.frombuffer(b"", np.int32)  # read-only like all codes, so one kernel serves
 
 
 def rank(labels: Labels, scores: Floats, codes: Codes = ONE_GROUP, groups: int = 1) -> Ranking:

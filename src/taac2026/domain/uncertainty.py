@@ -65,14 +65,21 @@ class Noise:
 
         return float(stdtrit(self.freedom, 1 - TAIL)) * math.sqrt(self.variance)
 
-    def around(self, value: float, lowest: float = 0, highest: float = math.inf) -> Estimate:
-        low, high = np.clip([value - self.margin, value + self.margin], lowest, highest).tolist()
+    def around(self, value: float, highest: float) -> Estimate:
+        low, high = np.clip([value - self.margin, value + self.margin], 0, highest).tolist()
         return Estimate(value, low, high)
 
-    def around_share(self, value: float) -> Estimate:
-        """Symmetric on the logit scale, which follows the skew of a share near 0 or 1."""
-        if not 0 < value < 1:
-            return self.around(value, 0, 1)
+    def around_share(self, value: float, pairs: Callable[[], float]) -> Estimate:
+        """Symmetric on the logit scale, which follows the skew of a share near 0 or 1.
+
+        Perfect order shows no variance. But k independent `pairs` are all in order with a chance
+        of only share^k, which bounds the share.
+        """
+        if math.isnan(self.variance):
+            return Estimate(value, math.nan, math.nan)
+        if min(value, 1 - value) < 1e-14:
+            bound = TAIL ** (1 / pairs())
+            return Estimate(value, bound, 1.0) if value > 0.5 else Estimate(value, 0.0, 1 - bound)
         shrink = math.exp(-min(self.margin / (value * (1 - value)), 700))
         low = value * shrink / (value * shrink + (1 - value))
         return Estimate(value, low, value / (value + (1 - value) * shrink))

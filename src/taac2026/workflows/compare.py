@@ -2,13 +2,17 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from taac2026.config.data import ColumnConfig
+from taac2026.config.diagnosis import DiagnosisConfig
+from taac2026.config.features import FeatureConfig
+from taac2026.config.latency import LatencyConfig
+from taac2026.config.model import MachineConfig
 from taac2026.config.scores import ScoreConfig
 from taac2026.config.settings import ConfigSource, build, gather
 from taac2026.data.matching import SAME_ROWS, check_same_rows, different_lengths, match_rows
@@ -22,6 +26,12 @@ from taac2026.errors import InputError
 from taac2026.report.result import Report
 
 log = logging.getLogger("taac")
+
+NOT_OF_THE_MODEL = {
+    field.name
+    for kind in (MachineConfig, LatencyConfig, ScoreConfig, DiagnosisConfig, FeatureConfig)
+    for field in fields(kind)
+}
 
 
 def compare(
@@ -103,7 +113,7 @@ def _order(base: ScoredTable, table: ScoredTable, key: Sequence[str]) -> tuple[R
 
 def _entry(table: ScoredTable, scored: Scored) -> Entry:
     run = table.run or {}
-    settings = dict(run.get("settings", {}))
+    settings = {k: v for k, v in run.get("settings", {}).items() if k not in NOT_OF_THE_MODEL}
     seed = settings.pop("seed", None)
     recipe = None if seed is None else (settings, run.get("data", {}).get("fingerprint"))
     return Entry(table.name, scored, recipe, seed, run.get("latency"))
