@@ -1,0 +1,1 @@
+"""What came before each row, in logs whose users or items repeat."""
