@@ -2,9 +2,9 @@
 
 from taac2026.config.data import DataConfig
 from taac2026.config.diagnosis import DiagnosisConfig
+from taac2026.config.features import FeatureConfig
 from taac2026.config.latency import LatencyConfig
 from taac2026.config.model import InputConfig, MachineConfig, ModelConfig, TrainConfig
-from taac2026.config.features import FeatureConfig
 from taac2026.config.options import Config
 from taac2026.config.scores import ScoreConfig
 from taac2026.config.seed import SeedConfig
@@ -23,3 +23,8 @@ ALL_CONFIGS: tuple[type[Config], ...] = (
     LatencyConfig,
     SimulationConfig,
 )
+
+TRAIN_CONFIGS: tuple[type[Config], ...] = (
+    DataConfig, InputConfig, ModelConfig, TrainConfig, MachineConfig, SeedConfig,
+)  # fmt: skip
+RUN_CONFIGS = (*TRAIN_CONFIGS, LatencyConfig, DiagnosisConfig, FeatureConfig)

@@ -81,8 +81,12 @@ def _as_list(value: Any) -> Sequence[Any]:
 
 
 def _pairs(value: Any) -> list[tuple[str, Any]]:
-    if isinstance(value, Mapping):
-        return list(value.items())
+    if isinstance(value, Mapping):  # nested TOML tables become dotted names
+        return [
+            (f"{key}.{name}" if name else key, leaf)
+            for key, item in value.items()
+            for name, leaf in (_pairs(item) if isinstance(item, Mapping) else [("", item)])
+        ]
     pairs = [str(item).rpartition("=") for item in _as_list(value)]
     if not all(key for key, _, _ in pairs):
         raise ValueError("takes NAME=VALUE")

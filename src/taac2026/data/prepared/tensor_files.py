@@ -1,0 +1,45 @@
+"""Safetensors files that carry a JSON description and a format version."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from taac2026.errors import InputError
+from taac2026.files import FORMAT, atomic, check_format
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def save_tensors(path: Path, description: Mapping[str, Any], arrays: Arrays) -> None:
+    metadata = {"format": str(FORMAT), "description": json.dumps(description)}
+    with atomic(path) as scratch:
+        try:
+            save_file({k: np.asarray(v, order="C") for k, v in arrays.items()}, scratch, metadata)
+        except SafetensorError as error:
+            raise OSError(f"Cannot write {path}: {error}") from None
+
+
+def load_tensors(path: Path) -> tuple[dict[str, Any], Arrays]:
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            check_format(path, metadata.get("format"))
+            names = file.keys()
+            return json.loads(metadata["description"]), {n: file.get_tensor(n) for n in names}
+    except SafetensorError as error:
+        raise InputError(f"{path} is damaged ({error}). Restore it, or train again.") from None
+
+
+def prefixed(prefix: str, arrays: Mapping[str, Any]) -> Arrays:
+    return {f"{prefix}.{name}": np.asarray(array) for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    start = f"{prefix}."
+    return {k.removeprefix(start): array for k, array in arrays.items() if k.startswith(start)}
