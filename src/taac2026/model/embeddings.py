@@ -1,0 +1,74 @@
+"""One table that holds every input's embeddings, read as weighted sums of rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from taac2026.data.prepared.batch import Bags
+from taac2026.data.prepared.encoding import Coder, Encoding
+from taac2026.domain.ragged import offsets_of
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Sum `i` adds up `rows[offsets[i] : offsets[i + 1]]`, each times its weight."""
+
+    rows: Tensor
+    offsets: Tensor
+    weights: Tensor | None = None
+
+
+class Embeddings(nn.Module):
+    """The table is no parameter, as autograd would give it a gradient of its own full size.
+
+    While training, each read is kept in `reads`, and the optimizer updates only those rows.
+    Rows start at zero, so that a token which training never met says nothing.
+    """
+
+    table: Tensor
+
+    def __init__(self, encoding: Encoding, width: int) -> None:
+        super().__init__()
+        coders = [coder for coder in encoding.coders if coder.input.form != "dense"]
+        starts = offsets_of(np.array([coder.size for coder in coders], np.int64)).tolist()
+        self.spans = {c: slice(starts[i], starts[i + 1]) for i, c in enumerate(coders)}
+        self.register_buffer("table", torch.zeros(max(starts[-1], 1), width))
+        self.reads: list[tuple[Lookup, Tensor]] = []
+
+    def forward(self, lookup: Lookup) -> Tensor:
+        sums = functional.embedding_bag(
+            lookup.rows,
+            self.table,
+            lookup.offsets,
+            mode="sum",
+            per_sample_weights=lookup.weights,
+            include_last_offset=True,
+        )
+        if self.training:
+            self.reads.append((lookup, sums.requires_grad_()))
+        return sums
+
+    def grid(self, codes: NDArray[np.integer], coders: Sequence[Coder], summed: int) -> Lookup:
+        """For codes [rows, coders]: the sum of every `summed` codes in turn."""
+        rows = self.tensor(codes).to(torch.int32) + self.tensor(self._starts(coders))
+        offsets = torch.arange(0, rows.numel() + 1, summed, dtype=torch.int32, device=rows.device)
+        return Lookup(rows.view(-1), offsets)
+
+    def bags(self, bags: Bags, coders: Sequence[Coder]) -> Lookup:
+        starts = np.repeat(np.tile(self._starts(coders), len(bags.lengths)), bags.lengths.ravel())
+        return Lookup(
+            self.tensor(starts + bags.codes),
+            self.tensor(offsets_of(bags.lengths).astype(np.int32)),
+            self.tensor(bags.weights).float(),
+        )
+
+    def tensor(self, array: NDArray[np.generic]) -> Tensor:
+        return torch.from_numpy(array).to(self.table.device, non_blocking=True)
+
+    def _starts(self, coders: Sequence[Coder]) -> NDArray[np.int32]:
+        return np.array([self.spans[coder].start for coder in coders], np.int32)

@@ -1,0 +1,100 @@
+"""How much each input shows of the label on its own, so that noise can be learned more slowly.
+
+Rows are taken in folds. Each fold is predicted from per-value effects fitted on the folds before
+it, so an input that merely memorises gains nothing, and under noise the statistic is normal.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taac2026.data.prepared.batch import Batch
+from taac2026.data.prepared.encoding import Coder, Encoding
+from taac2026.data.prepared.store import Store
+from taac2026.domain.ragged import offsets_of, positions, ranges, sums
+from taac2026.domain.split import Rows
+
+FOLDS = 12
+MAX_ROWS = 120_000
+NEWEST_EVENTS = 16
+SHRINKAGE_ROWS = 100
+
+
+@dataclass
+class _Tally:
+    residuals: NDArray[np.float64]  # summed by value
+    counts: NDArray[np.float64]
+    agreement: float = 0.0
+    variance: float = 1e-12
+
+
+@dataclass(frozen=True)
+class _Sparse:
+    codes: NDArray[Any]
+    weights: NDArray[Any]
+    lengths: NDArray[Any]
+
+
+def evidence(store: Store, rows: Rows, labels: NDArray[np.int8]) -> dict[Coder, float]:
+    """A z-score for each input."""
+    rows = np.random.default_rng(0).permutation(rows)[:MAX_ROWS]
+    tallies = {c: _Tally(np.zeros(c.size), np.zeros(c.size)) for c in store.encoding.coders}
+    for fold in np.array_split(rows, min(FOLDS, len(rows))):
+        fold = np.sort(fold)
+        residuals = labels[fold] - labels[fold].mean()
+        for coder, values in _by_input(store.encoding, store.take(fold)):
+            tally = tallies[coder]
+            effects = tally.residuals / (tally.counts + SHRINKAGE_ROWS)
+            if isinstance(values, _Sparse):
+                predicted = sums(effects[values.codes] * values.weights, values.lengths)
+                weighted = np.repeat(residuals, values.lengths) * values.weights
+                tally.residuals += np.bincount(values.codes, weighted, coder.size)
+                tally.counts += np.bincount(values.codes, values.weights**2, coder.size)
+            else:
+                predicted = values @ effects
+                tally.residuals += residuals @ values
+                tally.counts += np.square(values).sum(axis=0)
+            predicted = predicted - predicted.mean()
+            # Later folds rest on more rows, and so count for more.
+            tally.agreement += float(np.sum(predicted * residuals))
+            tally.variance += float(np.square(predicted).sum() * residuals.var())
+    return {coder: tally.agreement / tally.variance**0.5 for coder, tally in tallies.items()}
+
+
+def _by_input(encoding: Encoding, batch: Batch) -> Iterator[tuple[Coder, _Sparse | NDArray[Any]]]:
+    ones = np.ones(len(batch), np.int64)
+    for coder, codes in zip(encoding.tokens, batch.tokens.T, strict=True):
+        yield coder, _Sparse(codes.astype(np.intp), ones, ones)
+    ends = np.cumsum([coder.size for coder in encoding.dense], dtype=int)
+    for coder, end in zip(encoding.dense, ends, strict=True):
+        yield coder, batch.dense[:, end - coder.size : end].astype(np.float64)
+    starts = offsets_of(batch.bags.lengths)[:-1].reshape(batch.bags.lengths.shape)
+    for index, coder in enumerate(encoding.bags):
+        lengths = batch.bags.lengths[:, index]
+        items = ranges(starts[:, index], lengths)
+        weights = batch.bags.weights[items].astype(np.float64)
+        yield coder, _Sparse(batch.bags.codes[items].astype(np.intp), weights, lengths)
+    for domain, coders in encoding.domains.items():
+        sequences = batch.domains[domain]
+        lengths = np.minimum(sequences.lengths, NEWEST_EVENTS)
+        events = sequences.codes[ranges(offsets_of(sequences.lengths)[:-1], lengths)]
+        weights = 1 / (4.0 + positions(lengths))
+        weights /= np.repeat(sums(weights, lengths), lengths)
+        for coder, codes in zip(coders, events.T, strict=True):
+            yield coder, _Sparse(codes.astype(np.intp), weights, lengths)
+
+
+def trust(z_scores: dict[Coder, float], positives: int) -> dict[Coder, float]:
+    """A factor from 0 to 1 on each input's step size.
+
+    None falls to 0, since an input may matter only beside another. The floor rises with the
+    positives: the more there are, the less noise costs and the more such effects can be learned.
+    """
+    floor = float(np.clip(positives / 200_000, FLOOR, 1))
+    return {c: float(np.clip((z - Z0) / (Z1 - Z0), floor, 1)) for c, z in z_scores.items()}
+
+
+FLOOR, Z0, Z1 = 0.05, 1.5, 6.0

@@ -1,0 +1,138 @@
+"""Scoring new rows from their files, in bounded memory."""
+
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from taac2026.data.dataset import Dataset
+from taac2026.data.history.events import join_events, read_events
+from taac2026.data.history.history import build_history
+from taac2026.data.log import Log
+from taac2026.data.parts import ordered_map
+from taac2026.data.prepared.batch import Batch
+from taac2026.data.prepared.recipes import Chunk, Context, context_of, ticks_per_second
+from taac2026.data.prepared.trimming import model_columns, trim
+from taac2026.data.source import Part, Source
+from taac2026.data.team import Team
+from taac2026.errors import InputError, JobError
+from taac2026.progress import Meter
+from taac2026.training.cluster import half_the_threads
+from taac2026.training.predictor import Predictor
+from taac2026.training.scoring import SCORE_ROWS
+
+ENCODE_CELLS = 1 << 21  # narrow rows are encoded many batches at a time, to spread the overhead
+
+
+@dataclass(frozen=True)
+class Served:
+    logits: NDArray[np.float64]
+    batch_seconds: list[float]  # the model's time on each of this process's batches
+
+
+def serve(predictor: Predictor, source: Source, log: Log, batch_rows: int, team: Team) -> Served:
+    logits, seconds, parts = np.zeros(source.rows), [], team.share(source.parts)
+    meter = Meter("Scoring", sum(part.rows for part in parts))
+    with scoring_context(predictor, source, log) as context, half_the_threads():
+        for row, encoded in _encoded(predictor, source, parts, context, batch_rows):
+            for batch in encoded.split(batch_rows):
+                started = time.perf_counter()
+                logits[row : row + len(batch)] = predictor.logits(batch)
+                seconds.append(time.perf_counter() - started)
+                meter.add(len(batch))
+                row += len(batch)
+    logits = team.add_up(logits)
+    if not np.isfinite(logits).all():
+        place = source.place(int(np.isfinite(logits).argmin()))
+        raise JobError(f"The model's score for {place} is not finite, so nothing was written.")
+    return Served(logits, seconds)
+
+
+def scores_by_length(
+    predictor: Predictor, dataset: Dataset, lengths: Sequence[int]
+) -> NDArray[np.float64]:
+    """Logits [lengths, validation rows], as `serve` would give them, from one pass over the data."""
+    source, valid, layout = dataset.source, dataset.split.valid, predictor.pipeline.layout
+    with scoring_context(predictor, source, dataset.log) as context, half_the_threads():
+
+        def encode(first_row: int, table: pa.Table) -> list[Batch]:
+            rows = valid[slice(*np.searchsorted(valid, [first_row, first_row + len(table)]))]
+            table, batches = (
+                trim(table.take(rows - first_row), layout, context.seconds[rows], context.seq_len),
+                [],
+            )
+            for length in lengths if len(rows) else ():
+                cut = replace(
+                    context, seq_len=predictor.shortened(length).pipeline.seq_lens.__getitem__
+                )
+                short = trim(table, layout, context.seconds[rows], cut.seq_len)
+                batches.append(predictor.pipeline.encoding.encode(Chunk(short, rows, cut)))
+            return batches
+
+        pieces = [
+            [
+                np.concatenate([predictor.logits(b) for b in batch.split(SCORE_ROWS)])
+                for batch in batches
+            ]
+            for batches in source.scan(model_columns(layout), encode)
+            if batches
+        ]
+    return np.concatenate(pieces, axis=1)
+
+
+@contextmanager
+def scoring_context(predictor: Predictor, source: Source, log: Log) -> Iterator[Context]:
+    """Times, and for a log with histories, the carried events joined with the new ones."""
+    pipeline = predictor.pipeline
+    if log.clock != pipeline.clock:
+        was = "dates" if pipeline.clock else "plain counters"
+        raise InputError(
+            f"{source.name}: the model was trained on {was} in {pipeline.layout.time!r}. Give the same."
+        )
+    context = context_of(log, pipeline.layout.taac, pipeline.seq_lens.__getitem__)
+    if pipeline.history is None or predictor.carried is None:
+        yield context
+        return
+    new = read_events(source, pipeline.layout, log, pipeline.history)
+    events, place = join_events(predictor.carried, new, timed=pipeline.layout.time is not None)
+    with tempfile.TemporaryDirectory(prefix="taac-", ignore_cleanup_errors=True) as scratch:
+        history = build_history(pipeline.history, events, ticks_per_second(log), Path(scratch))
+        yield replace(context, history=replace(history, place=place))
+
+
+def _encoded(
+    predictor: Predictor, source: Source, parts: Sequence[Part], context: Context, batch_rows: int
+) -> Iterator[tuple[int, Batch]]:
+    layout, encoding = predictor.pipeline.layout, predictor.pipeline.encoding
+    cells = len(encoding.coders) + sum(
+        len(c) * context.seq_len(d) for d, c in encoding.domains.items()
+    )
+    size = batch_rows * max(ENCODE_CELLS // cells // batch_rows, 1)
+
+    def trimmed(row: int, table: pa.Table) -> pa.Table:
+        return trim(table, layout, context.seconds[row : row + len(table)], context.seq_len)
+
+    def encode(piece: tuple[int, pa.Table]) -> tuple[int, Batch]:
+        row, table = piece
+        return row, encoding.encode(Chunk(table, np.arange(row, row + len(table)), context))
+
+    tables = source.scan(model_columns(layout), trimmed, parts)
+    return ordered_map(encode, _regrouped(tables, parts[0].first_row if parts else 0, size))
+
+
+def _regrouped(tables: Iterator[pa.Table], row: int, size: int) -> Iterator[tuple[int, pa.Table]]:
+    """The same rows in tables of `size`, whatever the size of the files, each with its first row."""
+    waiting = None
+    for table in tables:
+        waiting = table if waiting is None else pa.concat_tables([waiting, table])
+        while len(waiting) >= size:
+            yield row, waiting.slice(0, size)
+            row, waiting = row + size, waiting.slice(size)
+    if waiting is not None and len(waiting):
+        yield row, waiting
