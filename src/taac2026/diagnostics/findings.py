@@ -1,8 +1,8 @@
 """What the report tells the user first."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Severity = Literal["error", "warning", "info"]
 
@@ -15,6 +15,10 @@ class Finding:
     advice: str  # what to do next
     columns: tuple[str, ...] = ()  # only the input columns at fault
     importance: float = 0.0  # orders findings of one severity: roughly, the AUC at stake
+
+    @staticmethod
+    def from_json(stored: Mapping[str, Any]) -> "Finding":
+        return Finding(**{**stored, "columns": tuple(stored["columns"])})
 
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:

@@ -1,0 +1,53 @@
+"""`taac run`: train, score, time, diagnose, rank features and report."""
+
+from pathlib import Path
+from typing import Any
+
+from taac2026.config.classes import RUN_CONFIGS
+from taac2026.config.diagnosis import DiagnosisConfig
+from taac2026.config.latency import LatencyConfig
+from taac2026.config.settings import ConfigSource, build, gather
+from taac2026.data.dataset import Dataset
+from taac2026.data.source import Data
+from taac2026.diagnostics.diagnosis import FINDING_KINDS, diagnose_sections
+from taac2026.diagnostics.latency import budget_findings
+from taac2026.progress import log
+from taac2026.report.result import Report
+from taac2026.workflows.latency import time_run
+from taac2026.workflows.run_folder import open_run
+from taac2026.workflows.train import trained
+
+
+def run(
+    data: Data,
+    out: str | Path,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+    config: ConfigSource = None,
+    **settings: Any,
+) -> Report:
+    """Take a log to a trained, calibrated and timed model, and a report on it.
+
+    `encoder` and `interaction` take a torch module class as well as a name.
+    """
+    given = gather(config, settings, *RUN_CONFIGS)
+
+    def check(dataset: Dataset) -> None:
+        for column in build(DiagnosisConfig, given).by:
+            dataset.source.column(column)
+
+    with trained(data, Path(out), given, RUN_CONFIGS, resume, overwrite, check) as (report, team):
+        if not team.leads:
+            return report
+        opened = open_run(out, data)
+        settled = opened.settings
+        log.info("Timing a scoring job")
+        latency = time_run(opened, build(LatencyConfig, settled), settled["device"])
+        log.info("Diagnosing")
+        options = build(DiagnosisConfig, settled)
+        sections = diagnose_sections(opened.dataset(), opened.facts(), opened.scored(), options)
+        findings = [*sections.pop("findings"), *budget_findings(latency)]
+        return opened.update(
+            {**sections, "command": "run", "latency": latency}, findings, FINDING_KINDS
+        )

@@ -1,0 +1,199 @@
+"""`taac train`: from a log to a calibrated model and its validation metrics."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from taac2026.config.classes import TRAIN_CONFIGS
+from taac2026.config.data import DataConfig
+from taac2026.config.model import InputConfig, MachineConfig, ModelConfig, TrainConfig
+from taac2026.config.options import Config
+from taac2026.config.seed import SeedConfig
+from taac2026.config.settings import ConfigSource, build, gather
+from taac2026.data.dataset import Dataset, open_dataset
+from taac2026.data.predictions import prediction_tables, write_predictions
+from taac2026.data.source import Data
+from taac2026.data.team import Team
+from taac2026.diagnostics.activity import gauc_by_activity
+from taac2026.diagnostics.diagnosis import joined
+from taac2026.diagnostics.evaluation import evaluate_scored
+from taac2026.diagnostics.split import split_section
+from taac2026.domain.calibration import sigmoid
+from taac2026.domain.metrics import compute_classification_metrics
+from taac2026.domain.split import oldest_first
+from taac2026.progress import log
+from taac2026.report.result import Report
+from taac2026.workflows import run_folder as files
+from taac2026.workflows.claiming import begin, claimed, settled
+from taac2026.workflows.preparing import Prepared, prepare
+
+if TYPE_CHECKING:
+    from taac2026.training.fit import Job, Scorer
+    from taac2026.training.predictor import Predictor
+
+
+def train(
+    data: Data,
+    out: str | Path,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+    config: ConfigSource = None,
+    **settings: Any,
+) -> Report:
+    """Train a model, and measure it on the newest rows.
+
+    `encoder` and `interaction` take a torch module class as well as a name.
+    """
+    given = gather(config, settings, *TRAIN_CONFIGS)
+    with trained(data, Path(out), given, TRAIN_CONFIGS, resume, overwrite) as (report, _):
+        return report
+
+
+@contextmanager
+def trained(
+    data: Data,
+    folder: Path,
+    given: dict[str, Any],
+    classes: tuple[type[Config], ...],
+    resume: bool,
+    overwrite: bool,
+    check: Callable[[Dataset], None] = lambda _: None,
+) -> Iterator[tuple[Report, Team]]:
+    """Train into `folder`, which stays locked while the caller adds to its report."""
+    files.require_torch()
+    from taac2026.training.cluster import join_team, pick_device
+
+    settings = settled(folder, given, classes, resume, overwrite)
+    device = pick_device(build(MachineConfig, settings).device)
+    dataset = open_dataset(data, build(DataConfig, settings))
+    check(dataset)
+    with join_team(device) as team, claimed(folder, dataset, resume, overwrite, team) as resuming:
+        prepared = prepare(dataset, build(InputConfig, settings), folder / files.STORE, team)
+        if team.leads:
+            begin(folder, data, dataset, settings, resuming)
+        team.wait()
+        report = _train(prepared, folder, settings, team)
+        del dataset, prepared  # the caller reads them from the store, mapped
+        yield report, team
+
+
+def job_of(prepared: Prepared, settings: dict[str, Any], team: Team, **options: Any) -> "Job":
+    from taac2026.training.fit import Job
+    from taac2026.training.lessons import plan_lessons
+
+    config = build(TrainConfig, settings)
+    lessons = plan_lessons(prepared.dataset.log, prepared.dataset.split.train, config)
+    model, machine = build(ModelConfig, settings), build(MachineConfig, settings)
+    seed = build(SeedConfig, settings).seed
+    return Job(prepared.store, lessons, model, config, machine, seed, team, **options)
+
+
+def _train(prepared: Prepared, folder: Path, settings: dict[str, Any], team: Team) -> Report:
+    from taac2026.training.scoring import score_rows
+
+    dataset, refit = prepared.dataset, settings["refit"]
+    job = job_of(prepared, settings, team, observe=_observer(prepared))
+    predictor = _fitted(prepared, job, folder / (files.VALIDATED if refit else files.MODEL))
+    logits = predictor.calibration(
+        score_rows(predictor.network, job.store, dataset.split.valid, team)
+    )
+    if refit and not (folder / files.MODEL).exists():
+        _refit(prepared, folder, settings, team, predictor.training["best_epoch"])
+
+    layout, pipeline = dataset.layout, prepared.pipeline
+    about = {
+        "command": "train",
+        "data": {"name": dataset.source.name, "fingerprint": dataset.source.fingerprint},
+        "columns": {r: getattr(layout, r) for r in ("label", "user", "item", "time", "weight")},
+        "settings": settings,
+        "model": {
+            "metrics_describe": files.VALIDATED if refit else files.MODEL,
+            "refit": refit,
+            "inputs": len(pipeline.encoding.coders),
+            "sequence_lengths": {d: pipeline.seq_lens[d] for d in pipeline.encoding.domains},
+            "crosses": pipeline.pairs("cross"),
+            "matches": pipeline.pairs("event_match"),
+            "counted_by": pipeline.history.groups if pipeline.history else [],
+        },
+        "preparation": prepared.summary,
+        "training": predictor.training,
+        "findings": prepared.findings,
+    }
+    scored = files.validation_scored(dataset, logits, sigmoid(logits))
+    report = Report(joined(about, split_section(dataset), evaluate_scored(scored)))
+    if team.leads:
+        valid = dataset.split.valid
+        first = int(valid[0]) if dataset.split.method == "separate table" else 0
+        tables = prediction_tables(dataset.source, layout, dataset.log, valid, logits, first)
+        write_predictions(tables, folder / files.PREDICTIONS, layout)
+        report.save(folder)
+    return report
+
+
+def _fitted(prepared: Prepared, job: "Job", path: Path) -> "Predictor":
+    """The model in `path`, trained first unless an interrupted job got that far."""
+    from taac2026.training.fit import fit
+    from taac2026.training.predictor import Predictor
+
+    checkpoint = path.with_suffix(files.CHECKPOINT)
+    done = job.team.add_up(np.array([path.exists()], np.int64))[0]
+    if done:
+        predictor = Predictor.load(path, job.machine.device)
+    else:
+        fitted, history = fit(replace(job, checkpoint=checkpoint)), job.store.context.history
+        predictor = Predictor(
+            prepared.pipeline, job.model, fitted.network, fitted.calibration,
+            history and history.events, fitted.summary,
+        )  # fmt: skip
+    if job.team.leads:
+        if not done:
+            predictor.save(path)
+        checkpoint.unlink(missing_ok=True)
+    job.team.wait()
+    return predictor
+
+
+def _refit(
+    prepared: Prepared, folder: Path, settings: dict[str, Any], team: Team, epochs: int
+) -> None:
+    """Vocabularies and scales are learned again too, so that the newest ids are known."""
+    log.info(f"Refitting on all rows, for {epochs} epoch{'s' * (epochs > 1)}")
+    dataset, store = prepared.dataset, folder / files.STORE / "refit"
+    everything = oldest_first(np.arange(dataset.source.rows), dataset.log.times)
+    dataset = replace(dataset, split=replace(dataset.split, train=everything))
+    again = prepare(dataset, build(InputConfig, settings), store, team, like=prepared.pipeline)
+    _fitted(again, job_of(again, settings, team, fixed_epochs=epochs), folder / files.MODEL)
+    if team.leads:
+        shutil.rmtree(store, ignore_errors=True)
+
+
+def _observer(prepared: Prepared) -> Callable[["Scorer"], dict[str, Any]]:
+    """What each epoch shows of the validation rows."""
+    dataset = prepared.dataset
+    by_activity = gauc_by_activity(dataset, prepared.facts())
+
+    def observe(score: "Scorer") -> dict[str, Any]:
+        logits = score(dataset.split.valid)
+        scored = files.validation_scored(dataset, logits, sigmoid(logits))
+        percentiles = np.percentile(scored.probabilities, [5, 50, 95])
+        shown = {
+            "valid": compute_classification_metrics(
+                scored.labels, logits, scored.users, weights=scored.weights
+            ),
+            "positive_rate": np.average(scored.labels, weights=scored.weights),
+            "scores": {
+                "mean": np.average(scored.probabilities, weights=scored.weights),
+                "std": scored.probabilities.std(),
+                **dict(zip(("p5", "p50", "p95"), percentiles, strict=True)),
+            },
+            "gauc_by_activity": by_activity(logits),
+        }
+        return Report({"shown": shown})["shown"]
+
+    return observe
