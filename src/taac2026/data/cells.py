@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from taac2026.data.types import EXACT_FLOATS
+from taac2026.data.types import EXACT_FLOATS, are_whole
 
 NULL_WORDS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "\\N")
 
@@ -23,8 +23,14 @@ def is_number(cells: pa.Array) -> pa.Array:
 
 
 def escape(cells: pa.Array) -> pa.Array:
-    """Put an apostrophe before text that would not stay text. `typed` takes it off again."""
+    """Put an apostrophe before text that would not stay text."""
     return pc.replace_substring_regex(cells, f"^({_UNSAFE})", r"'\1", max_replacements=1)
+
+
+def unescape(cells: pa.Array) -> pa.Array:
+    if not pc.any(pc.starts_with(cells, "'")).as_py():
+        return cells
+    return pc.replace_substring_regex(cells, f"^'({_UNSAFE})", r"\1", max_replacements=1)
 
 
 def typed(cells: pa.Array, decimal_comma: bool = False) -> pa.Array:
@@ -34,15 +40,13 @@ def typed(cells: pa.Array, decimal_comma: bool = False) -> pa.Array:
     if not decimal_comma and (parsed := _numbers(cells)) is not None:
         return parsed
     trimmed = pc.utf8_trim_whitespace(cells)
-    cells = cells if trimmed.equals(cells) else _without(trimmed, NULL_WORDS)
+    cells = cells if trimmed.equals(cells) else without(trimmed, NULL_WORDS)
     if cells.null_count == len(cells):
         return pa.nulls(len(cells))
     for parse in (_comma_numbers if decimal_comma else _gappy_numbers, _booleans, _lists):
         if (parsed := parse(cells)) is not None:
             return parsed
-    if pc.any(pc.starts_with(cells, "'")).as_py():
-        return pc.replace_substring_regex(cells, f"^'({_UNSAFE})", r"\1", max_replacements=1)
-    return cells
+    return unescape(cells)
 
 
 def try_cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
@@ -66,7 +70,7 @@ def _items(pieces: pa.Array) -> pa.Array:
     items = pc.utf8_trim(pieces.values, " \t\r\n\"'")
     kept = pc.not_equal(items, "")
     offsets = np.append(0, np.cumsum(kept.to_numpy(zero_copy_only=False)))[pieces.offsets]
-    items = _without(items.filter(kept), (*NULL_WORDS, "None"))
+    items = without(items.filter(kept), (*NULL_WORDS, "None"))
     return pa.ListArray.from_arrays(offsets.astype(np.int32), items, mask=pieces.is_null())
 
 
@@ -81,7 +85,8 @@ def _all_match(cells: pa.Array, pattern: str) -> bool:
     )
 
 
-def _without(cells: pa.Array, words: tuple[str, ...]) -> pa.Array:
+def without(cells: pa.Array, words: tuple[str, ...]) -> pa.Array:
+    """The cells, with these words made null."""
     return pc.if_else(pc.is_in(cells, pa.array(words)), None, cells)
 
 
@@ -89,13 +94,16 @@ def _numbers(cells: pa.Array) -> pa.Array | None:
     parsed = try_cast(cells, pa.int64())
     if parsed is None:
         parsed = try_cast(cells, pa.float64())
-    if parsed is None or _has_leading_zeros(cells):
+    if parsed is None:
+        return None
+    if _has_leading_zeros(cells) and (pa.types.is_integer(parsed.type) or are_whole(parsed)):
         return None
     if pa.types.is_integer(parsed.type):
         return parsed
     largest = pc.max(pc.abs(parsed)).as_py() or 0
     if largest >= EXACT_FLOATS and _all_match(cells, r"^[-+]?\d+(\.0*)?$"):
-        return try_cast(pc.replace_substring_regex(cells, r"\.0*$", ""), pa.int64())
+        digits = pc.replace_substring_regex(cells, r"^\+|\.0*$", "")
+        return try_cast(digits, pa.int64())
     if largest >= 1e8 and _all_match(cells, r"^\d+\.\d{9,}$"):
         return None  # more digits than a float holds: an id with a point in it
     return parsed
@@ -113,9 +121,9 @@ def _has_leading_zeros(cells: pa.Array) -> bool:
 
 def _gappy_numbers(cells: pa.Array) -> pa.Array | None:
     """Python's None is a missing number, though among words it is a word."""
-    if not pc.all(is_number(_without(_probe(cells), ("None",))), min_count=0).as_py():
+    if not pc.all(is_number(without(_probe(cells), ("None",))), min_count=0).as_py():
         return None
-    cells = _without(cells, ("None",))
+    cells = without(cells, ("None",))
     return _numbers(cells) if cells.null_count < len(cells) else None
 
 

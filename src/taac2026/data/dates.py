@@ -60,7 +60,9 @@ def parse_dates(cells: pa.Array) -> Ints:
 
 def packed_dates(values: Ints) -> tuple[Ints, NDArray[np.bool_]] | None:
     """Times and their validity, if most values read yyyymmdd, perhaps with hh, mm and ss."""
-    digits = len(str(values[len(values) // 2]))
+    usual = values[values > 0]  # 0 and -1 often stand for none
+    usual = usual[:: len(usual) // 1000 + 1]
+    digits = len(str(int(np.median(usual)))) if len(usual) else 0
     if digits not in (8, 10, 12, 14):
         return None
 
@@ -70,7 +72,7 @@ def packed_dates(values: Ints) -> tuple[Ints, NDArray[np.bool_]] | None:
         times, valid = _calendar(year, *(full // 10**shift % 100 for shift in (8, 6, 4, 2, 0)))
         return times, valid & (year >= 1970) & (year < 2100)
 
-    return unpack(values) if unpack(values[:: len(values) // 1000 + 1])[1].mean() > 0.9 else None
+    return unpack(values) if unpack(usual)[1].mean() > 0.9 else None
 
 
 def _year_month_day(found: pa.StructArray) -> tuple[Ints, Ints, Ints]:

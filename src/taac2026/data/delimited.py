@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
-from taac2026.data.cells import NULL_WORDS, typed
+from taac2026.data.cells import NULL_WORDS, typed, unescape
+from taac2026.data.last_row import last_row_fault
 from taac2026.data.names import quoted
 from taac2026.data.parts import Shard, ordered_map
 from taac2026.data.shards import refuse_repeats
@@ -32,7 +33,6 @@ from taac2026.errors import InputError
 _SEPARATORS = ",\t;|"
 _HEAD_ROWS = 100
 _MAX_ROW_BYTES = 64 << 20
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|合计|总计):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -45,15 +45,20 @@ class _File:
     decimal_comma: bool
 
 
+class _Text(NamedTuple):
+    text: memoryview
+    first: bool  # and so starts with the header
+    last: bool
+
+
 def delimited_shards(path: Path, name: str, encoding: str, spill: Spill) -> list[Shard]:
     chunks = utf8_chunks(path, name, encoding)
     start = next(chunks, b"")
     if not start.strip():
         return []
     file = _describe(path, name, encoding, start)
-    blocks = ordered_map(partial(_parse, file), enumerate(_cut(file, chain([start], chunks))))
-    line_of = partial(_line_of, file)
-    return block_shards(name, _without_totals(file, blocks), spill, line_of, sparse=False)
+    blocks = ordered_map(partial(_parse, file), _cut(file, chain([start], chunks)))
+    return block_shards(name, blocks, spill, partial(_line_of, file), sparse=False)
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -77,6 +82,10 @@ def _line_of(file: _File, row: int) -> int:
     return next(islice(_all_records(file), row + 1, None), (row + 2, []))[0]
 
 
+def _last_place(file: _File) -> str:
+    return f"{file.name}, line {max(line for line, _ in _all_records(file))}"
+
+
 def _describe(path: Path, name: str, encoding: str, start: bytes) -> _File:
     def head(separator: str) -> list[tuple[int, list[str]]]:
         lines = io.TextIOWrapper(io.BytesIO(start), "utf-8", errors="replace", newline="")
@@ -92,7 +101,7 @@ def _describe(path: Path, name: str, encoding: str, start: bytes) -> _File:
     (line, header), *rows = heads[separator] or [(1, [""])]
     if "\ufffd" in "".join(header) or b"\0" in start[:2]:
         raise wrong_encoding(name, encoding)
-    header = [cell.strip() for cell in header]
+    header = unescape(pa.array([cell.strip() for cell in header])).to_pylist()
     if header.count("") > max(len(header) / 2, 1):
         raise InputError(
             f"{name}, line {line} names too few columns to be the header. "
@@ -110,27 +119,28 @@ def _has_decimal_commas(cells: list[str]) -> bool:
     return any(map(comma.fullmatch, cells)) and not any(map(point.fullmatch, cells))
 
 
-def _cut(file: _File, chunks: Iterator[bytes]) -> Iterator[bytes | memoryview]:
+def _cut(file: _File, chunks: Iterator[bytes]) -> Iterator[_Text]:
     """Blocks of whole rows, which threads can parse on their own."""
-    rest = b""
+    text, first, usual = b"", True, 0
     for chunk in chunks:
-        text = rest + chunk
-        end = _last_line_end(text, len(text))
-        while (opening := _open_quote(text, end, file.separator)) is not None:
-            end = _last_line_end(text, opening)
-        if end:
-            yield memoryview(text)[:end]
-        rest = text[end:]
-        if len(rest) > _MAX_ROW_BYTES:
+        # A short chunk is the last. It joins the one before, so the last row has neighbours.
+        usual = max(usual, len(chunk))
+        if len(chunk) >= usual // 2:
+            end = _last_line_end(text, len(text))
+            while (opening := _open_quote(text, end, file.separator)) is not None:
+                end = _last_line_end(text, opening)
+            if end:
+                yield _Text(memoryview(text)[:end], first, last=False)
+                text, first = text[end:], False
+        if len(text) > _MAX_ROW_BYTES:
             break
-    if len(rest) > _MAX_ROW_BYTES or _open_quote(rest, len(rest), file.separator) is not None:
-        line = max(line for line, _ in _all_records(file))
+        text += chunk
+    if len(text) > _MAX_ROW_BYTES or _open_quote(text, len(text), file.separator) is not None:
         raise InputError(
-            f"{file.name}, line {line} never ends: a quote is left open, or the file is cut off. "
+            f"{_last_place(file)} never ends: a quote is left open, or the file is cut off. "
             "Correct the line, or export the file again."
         )
-    if rest.strip():
-        yield rest + b"\n"
+    yield _Text(memoryview(text), first, last=True)
 
 
 def _last_line_end(text: bytes, before: int) -> int:
@@ -147,8 +157,8 @@ def _open_quote(text: bytes, end: int, separator: str) -> int | None:
     return match.end() if match and match.end() < end else None
 
 
-def _parse(file: _File, numbered: tuple[int, bytes | memoryview]) -> Block:
-    index, text = numbered
+def _parse(file: _File, block: _Text) -> Block:
+    text = block.text
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text),
@@ -168,7 +178,9 @@ def _parse(file: _File, numbered: tuple[int, bytes | memoryview]) -> Block:
         )
     except pa.ArrowInvalid as error:
         raise _fault(file, error) from None
-    rows = table.slice(1) if index == 0 else table
+    rows = table.slice(1) if block.first else table
+    if block.last and (fault := last_row_fault(rows, is_ended=text[-1] in b"\r\n")):
+        raise InputError(f"{_last_place(file)} {fault}")
     columns = [typed(cells.combine_chunks(), file.decimal_comma) for cells in rows.columns]
     return Block(pa.table(columns, names=file.columns), f"{len(text)}:{zlib.crc32(text)}")
 
@@ -188,25 +200,3 @@ def _fault(file: _File, error: pa.ArrowInvalid) -> InputError:
                 f"with {quoted(file.columns[0])}, has {len(file.columns)}. {remedy}"
             )
     return InputError(f"Cannot read {file.name} as a table: {quoted(error)}. Export it again.")
-
-
-def _without_totals(file: _File, blocks: Iterator[Block]) -> Iterator[Block]:
-    """Pass the blocks on, and refuse a last row that sums up the others."""
-    rows, last = 0, None
-    for block in blocks:
-        rows += block.table.num_rows
-        last = block.table if block.table.num_rows else last
-        yield block
-    if last is None or last.num_rows < 3:
-        return
-    cells = next((column for column in last.columns if column[-1].is_valid), None)
-    word = None if cells is None else cells[-1].as_py()
-    if (
-        isinstance(word, str)
-        and _TOTAL.fullmatch(word)
-        and pc.sum(pc.equal(cells, word)).as_py() == 1
-    ):
-        raise InputError(
-            f"{file.name}, line {_line_of(file, rows - 1)} is a row of totals "
-            f"({quoted(word)}). Remove it."
-        )

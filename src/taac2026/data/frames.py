@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from taac2026.data.cells import typed
 from taac2026.data.parts import Part, Shard, ordered_map, row_place, rows_per_batch
 from taac2026.data.shards import refuse_repeats
 from taac2026.errors import InputError
@@ -60,6 +61,6 @@ def _from_pandas(series: Any) -> pa.Array:
     try:
         return pa.array(series, from_pandas=True)
     except (TypeError, OverflowError, pa.ArrowException):
-        # Mixed objects become text, in which inference then finds the odd one out.
+        # Mixed objects, or integers beyond int64, are typed as the cells of a text file are.
         texts = series.astype(object).map(str).to_numpy(object)
-        return pa.array(texts, pa.string(), mask=series.isna().to_numpy())
+        return typed(pa.array(texts, pa.string(), mask=series.isna().to_numpy()))

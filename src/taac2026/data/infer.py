@@ -11,6 +11,7 @@ from taac2026.data.columns import single
 from taac2026.data.faults import located
 from taac2026.data.layout import Field, Kind, Layout, Side
 from taac2026.data.names import is_unnamed, listed, plain_name, quoted
+from taac2026.data.shards import CATEGORICAL
 from taac2026.data.source import Source
 from taac2026.data.times import looks_like_times, to_times
 from taac2026.data.types import are_whole, is_list, is_text, item_type
@@ -39,6 +40,9 @@ def infer_layout(source: Source, config: DataConfig, *, labelled: bool = True) -
         if fields[name].domain:
             raise InputError(f"{quoted(name)} is part of a sequence and takes no --type.")
         fields[name] = Field(name, overrides[name], fields[name].side)
+    texts = [name for name in fields if is_text(source.type_of(name)) and name not in overrides]
+    for name, sample in kinds.sample_rows(source, texts).items():
+        kinds.refuse_strays(source, name, sample)
     others = [name for name in columns if name not in fields]
     inferred, unusable, dates = _infer_fields(source, layout, others, overrides)
     if labelled and dates and not (layout.time or config.row_order):
@@ -70,7 +74,7 @@ def infer_roles(source: Source, config: DataConfig, *, labelled: bool = True) ->
             roles["label"] = next(filter(None, map(source.find, taac_layout.LABELS)), None)
         if plain_name(roles["label"] or "") in taac_layout.LABELS:
             positive = positive or (taac_layout.CONVERSION,)
-        if not (roles["time"] or config.label_time):
+        if not config.label_time and plain_name(roles["time"] or "") != taac_layout.ROLES["time"]:
             roles["label_time"] = None
     _check_roles(source, roles, config, labelled)
     label, time, user, item, weight, label_time = (roles[role] for role in _ROLES)
@@ -83,8 +87,9 @@ def _check_roles(
 ) -> None:
     label = roles["label"]
     if labelled and not label:
+        usual = f" {taac_layout.LABELS[0]!r}" if taac_layout.is_taac(source) else ""
         raise InputError(
-            f"Name the label of {source.name} with --label COL. "
+            f"{source.name} has no label column{usual} that taac knows. Name it with --label COL. "
             f"It has {listed(source.schema.names)}."
         )
     for role in _ROLES[1:]:
@@ -142,6 +147,9 @@ def _infer_fields(
         source, list(dict.fromkeys([*columns, *filter(None, ids.values())]))
     )
     pairs = {side: kinds.repeats(samples[name]) for side, name in ids.items() if name}
+    declared: dict[str, Kind] = {
+        field.name: "category" for field in source.schema if field.metadata == CATEGORICAL
+    } | overrides
     for name in columns:
         sample, stored = samples[name], source.type_of(name)
         if name not in overrides and not is_list(stored):
@@ -152,8 +160,9 @@ def _infer_fields(
             if kinds.counts_rows(sample, source.rows):
                 unusable[name] = "it only numbers the rows"
                 continue
-            kinds.refuse_strays(source, name, sample)
-        kind = overrides.get(name) or kinds.kind_of(name, stored, sample)
+            if name not in declared:
+                kinds.refuse_strays(source, name, sample)
+        kind = declared.get(name) or kinds.kind_of(name, stored, sample)
         joined = is_text(stored) and kind in ("categories", "vector")
         separator = kinds.separator_of(sample) if joined else None
         fields[name] = Field(name, kind, kinds.side_of(sample, pairs), separator=separator)

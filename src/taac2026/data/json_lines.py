@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from taac2026.data.cells import NULL_WORDS, typed
+from taac2026.data.cells import NULL_WORDS, typed, without
 from taac2026.data.parts import Shard, ordered_map
 from taac2026.data.text import Block, Spill, block_shards, utf8_chunks, wrong_encoding
 from taac2026.errors import InputError
@@ -77,9 +77,9 @@ def _parse(name: str, encoding: str, cut: tuple[int, bytes]) -> Block:
                 "columns. Write one object for each row."
             )
         pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in columns]
-        query = database.execute("SELECT json_extract_string(line, ?) FROM block", [pointers])
-        cells = pa.table(query.arrow()).column(0).combine_chunks().flatten()
-    cells = pc.if_else(pc.is_in(cells, pa.array(NULL_WORDS)), None, cells)
+        query = database.sql("SELECT json_extract_string(line, ?) FROM block", params=[pointers])
+        cells = pa.table(query).column(0).combine_chunks().flatten()
+    cells = without(cells, NULL_WORDS)
     starts = np.arange(lines.num_rows) * len(columns)
     arrays = [typed(cells.take(starts + index)) for index in range(len(columns))]
     return Block(pa.table(arrays, names=[key.strip() for key in columns]), digest)

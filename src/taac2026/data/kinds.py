@@ -18,8 +18,12 @@ from taac2026.data.types import are_whole, is_list, is_text
 
 SAMPLE_ROWS = 100_000
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|code|zip))$|[a-z](Id|ID)$")
-_SIGN, _DIGITS = r"[-(\x{2212}]?", r"\p{Nd}[\p{Nd},.'\x{ff0e}\x{a0}\x{202f}]*( \d{3}[\d,.]*)*"
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|code|zip))\s*$|[a-z](Id|ID)$")
+_SIGN = r"[-(\x{2212}]?"
+_DIGITS = (
+    r"(\p{Nd}+([.,\x{ff0e}]\p{Nd}+)?|\d{1,3}([,' \x{a0}\x{202f}]\d{3})+([.,]\d+)?"
+    r"|\d{1,3}(\.\d{3})+(,\d+)?)"
+)
 _DECORATED = f"^{_SIGN}[$€£¥]?{_SIGN}{_DIGITS} ?[-)%€]?$"  # such as $1,200, (35) and 12%
 _WITH_UNIT = r"^-?\d[\d,.]* [^\d\s]{1,6}$"
 _SEPARATORS = "|;,^\t\x01"
@@ -56,7 +60,7 @@ def kind_of(name: str, kind: pa.DataType, sample: pa.Array) -> Kind:
     if pa.types.is_duration(kind) or pa.types.is_time(kind):
         return "number"
     if pa.types.is_integer(kind) or (pa.types.is_floating(kind) and are_whole(sample)):
-        return "category" if _ID_NAME.search(name.strip()) or _are_codes(sample) else "number"
+        return "category" if _ID_NAME.search(name) or _are_codes(sample) else "number"
     return "number" if pa.types.is_floating(kind) else "category"
 
 
@@ -95,7 +99,7 @@ def counts_rows(sample: pa.Array, rows: int) -> bool:
 
 def refuse_strays(source: Source, name: str, sample: pa.Array) -> None:
     """Numbers or lists that a few odd cells turned into text must not pass for categories."""
-    if not is_text(sample.type) or sample.null_count == len(sample):
+    if not is_text(sample.type) or sample.null_count == len(sample) or _ID_NAME.search(name):
         return
     distinct, counts = pc.value_counts(sample.drop_null()).flatten()
 

@@ -1,11 +1,13 @@
 """Parquet files as shards."""
 
-import os
+import logging
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -26,16 +28,27 @@ from taac2026.errors import InputError
 _FULL_DIGEST_BYTES = 2 << 30
 _LIST_DIGEST_BYTES = 4096
 _READ_BYTES = 1 << 18
+_TINY_ROWS, _TINY_BYTES = 512, 1 << 20  # such a file is read sooner than it is measured
+
+
+class _Run(NamedTuple):
+    """Neighbouring row groups of one file."""
+
+    path: Path
+    name: str
+    stamp: tuple[int, int]
+    groups: list[int]
+    rows: int
+    alone: bool  # whether it is the whole file
 
 
 def parquet_shards(files: Sequence[tuple[Path, str]]) -> list[Shard]:
     """A shard for each (path, name). Footers are dropped again: a thousand can take gigabytes."""
     thorough = sum(path.stat().st_size for path, _ in files) <= _FULL_DIGEST_BYTES
     shards: list[Shard] = []
-    for name, schema, parts, digest in ordered_map(lambda f: _survey(*f, thorough), files):
-        if shards and schema.equals(shards[-1].schema):
-            schema = shards[-1].schema
-        shards.append(Shard(name, schema, parts, digest))
+    for shard in ordered_map(lambda file: _survey(*file, thorough), files):
+        alike = shards and shard.schema.equals(shards[-1].schema)
+        shards.append(replace(shard, schema=shards[-1].schema) if alike else shard)
     return shards
 
 
@@ -50,15 +63,20 @@ def _reading(name: str) -> Iterator[None]:
         ) from None
 
 
-def _survey(path: Path, name: str, thorough: bool) -> tuple[str, pa.Schema, list[Part], str]:
+def _survey(path: Path, name: str, thorough: bool) -> Shard:
+    if not path.stat().st_size:
+        logging.getLogger("taac").warning("%s has 0 bytes, so it adds no rows.", name)
+        return Shard(name, pa.schema([]), [], "")
     with _reading(name), pq.ParquetFile(path) as file:
         footer = file.metadata
         parts, first_row = [], 0
         for groups, rows in _runs(footer):
-            batches = partial(_batches, path, name, _stamp(path), groups)
+            alone = rows == footer.num_rows
+            batches = partial(_batches, _Run(path, name, _stamp(path), groups, rows, alone))
             parts.append(Part(first_row, rows, batches, partial(row_place, name, first_row)))
             first_row += rows
-        return name, file.schema_arrow.remove_metadata(), parts, _digest(path, footer, thorough)
+        schema = file.schema_arrow.remove_metadata()
+        return Shard(name, schema, parts, _digest(path, footer, thorough))
 
 
 def _runs(footer: pq.FileMetaData) -> Iterator[tuple[list[int], int]]:
@@ -101,7 +119,7 @@ def _digest(path: Path, footer: pq.FileMetaData, thorough: bool) -> str:
 
 
 def _stamp(path: Path) -> tuple[int, int]:
-    status: os.stat_result = path.stat()
+    status = path.stat()
     return status.st_size, status.st_mtime_ns
 
 
@@ -111,23 +129,29 @@ def _footer(path: Path, stamp: tuple[int, int]) -> pq.FileMetaData:
     return pq.read_metadata(path)
 
 
-def _batches(
-    path: Path, name: str, stamp: tuple[int, int], groups: list[int], columns: Sequence[str]
-) -> Iterator[pa.Table]:
-    with _reading(name):
-        if _stamp(path) != stamp:
-            raise InputError(f"{name} changed while it was being read. Run again.")
-        footer = _footer(path, stamp)
-        wanted = set(columns)
-        rows = sum(footer.row_group(group).num_rows for group in groups)
-        size = sum(
-            max(chunk.total_uncompressed_size, 8 * chunk.num_values)
-            for chunk in _chunks(footer, groups)
-            if (leaf := chunk.path_in_schema) in wanted or leaf.rsplit(".", 2)[0] in wanted
-        )
+def _batches(run: _Run, columns: Sequence[str]) -> Iterator[pa.Table]:
+    with _reading(run.name):
+        if _stamp(run.path) != run.stamp:
+            raise InputError(f"{run.name} changed while it was being read. Run again.")
+        footer = None if run.alone else _footer(run.path, run.stamp)
         # A buffer makes Arrow read page by page, where it would load whole column chunks.
         with pq.ParquetFile(
-            path, metadata=footer, buffer_size=_READ_BYTES, pre_buffer=False
+            run.path, metadata=footer, buffer_size=_READ_BYTES, pre_buffer=False
         ) as file:
-            for batch in file.iter_batches(rows_per_batch(rows, size), groups, list(columns)):
-                yield pa.Table.from_batches([batch]).select(columns)
+            rows = _batch_rows(run, file.metadata, set(columns))
+            # Parts of one batch are already read side by side.
+            for batch in file.iter_batches(rows, run.groups, columns, use_threads=rows < run.rows):
+                table = pa.Table.from_batches([batch])
+                yield table if table.schema.names == columns else table.select(columns)
+
+
+def _batch_rows(run: _Run, footer: pq.FileMetaData, columns: set[str]) -> int:
+    """Sized by the count of values, since encoded lists can be a hundredth of their size."""
+    if run.rows <= _TINY_ROWS and run.stamp[0] <= _TINY_BYTES:
+        return run.rows
+    size = sum(
+        max(chunk.total_uncompressed_size, 8 * chunk.num_values)
+        for chunk in _chunks(footer, run.groups)
+        if (leaf := chunk.path_in_schema) in columns or leaf.rsplit(".", 2)[0] in columns
+    )
+    return rows_per_batch(run.rows, size)

@@ -13,6 +13,7 @@ from taac2026.data.types import are_whole, common_type, convert, is_list, item_t
 from taac2026.errors import InputError
 
 Spelling = dict[str, str]  # the table's name for a column -> the shard's
+CATEGORICAL = {b"categorical": b"true"}  # marks a column that its writer declared to be one
 
 
 def join_shards(shards: Sequence[Shard]) -> tuple[pa.Schema, tuple[Part, ...]]:
@@ -20,6 +21,7 @@ def join_shards(shards: Sequence[Shard]) -> tuple[pa.Schema, tuple[Part, ...]]:
     shards = [shard for shard in shards if shard.parts]
     types: dict[str, list[pa.DataType]] = {}
     spellings: list[Spelling] = []
+    categorical = set()
     for index, shard in enumerate(shards):
         if index and shard.schema.equals(shards[index - 1].schema):
             spellings.append(spellings[-1])
@@ -28,6 +30,8 @@ def join_shards(shards: Sequence[Shard]) -> tuple[pa.Schema, tuple[Part, ...]]:
         names = respell(shard.schema.names, types)
         spellings.append(dict(zip(names, shard.schema.names, strict=True)))
         for name, kind in zip(names, shard.schema.types, strict=True):
+            if pa.types.is_dictionary(kind):
+                categorical.add(name)
             if (kind := plain_type(kind)) not in types.setdefault(name, []):
                 types[name].append(kind)
 
@@ -40,12 +44,17 @@ def join_shards(shards: Sequence[Shard]) -> tuple[pa.Schema, tuple[Part, ...]]:
     }
     for name in _whole_columns(torn, shards, spellings):
         common[name] = pa.list_(pa.int64()) if is_list(common[name]) else pa.int64()
-    schema = pa.schema(common)
+    schema = pa.schema(
+        pa.field(name, kind, metadata=CATEGORICAL if name in categorical else None)
+        for name, kind in common.items()
+    )
 
-    parts, first_row = [], 0
-    for shard, spelling in zip(shards, spellings, strict=True):
+    parts, first_row, exact = [], 0, set()
+    for index, (shard, spelling) in enumerate(zip(shards, spellings, strict=True)):
+        if not index or spelling is not spellings[index - 1]:
+            exact = {f.name for f in shard.schema if f.nullable and f.type == common.get(f.name)}
         for part in shard.parts:
-            batches = partial(_batches, shard, part, spelling, common)
+            batches = partial(_batches, shard, part, spelling, common, exact)
             parts.append(replace(part, first_row=first_row, batches=batches))
             first_row += part.rows
     return schema, tuple(parts)
@@ -82,9 +91,13 @@ def _batches(
     part: Part,
     spelling: Spelling,
     types: dict[str, pa.DataType],
+    exact: set[str],
     columns: Sequence[str],
 ) -> Iterator[pa.Table]:
     """Faults show only when their column is read, so that an ignored column blocks nothing."""
+    if columns and exact.issuperset(columns):
+        yield from (batch.replace_schema_metadata() for batch in part.batches(columns))
+        return
     absent = [name for name in columns if name not in spelling]
     if absent and not shard.sparse:
         raise InputError(
@@ -94,13 +107,8 @@ def _batches(
     schema = pa.schema([(name, types[name]) for name in columns])
     present = [spelling[name] for name in columns if name in spelling]
     for batch in part.batches(present or shard.schema.names[:1]):
-        if not columns:
-            yield batch.select([])
-        elif batch.schema.equals(schema):
-            yield batch.replace_schema_metadata()
-        else:
-            arrays = [_column(shard, batch, spelling.get(field.name), field) for field in schema]
-            yield pa.Table.from_arrays(arrays, schema=schema)
+        arrays = [_column(shard, batch, spelling.get(field.name), field) for field in schema]
+        yield pa.Table.from_arrays(arrays, schema=schema) if columns else batch.select([])
 
 
 def _column(shard: Shard, batch: pa.Table, own: str | None, field: pa.Field) -> pa.ChunkedArray:

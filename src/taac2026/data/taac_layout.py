@@ -31,7 +31,7 @@ _EVENTS = 256  # of each row, in the search for event times
 def is_taac(source: Source) -> bool:
     names = [plain_name(name) for name in source.schema.names]
     has_fields = any(_FEATURE.fullmatch(name) or _SEQUENCE.fullmatch(name) for name in names)
-    return has_fields and ROLES["user"] in names
+    return has_fields and not {ROLES["user"], *LABELS}.isdisjoint(names)
 
 
 def domain_of(column: str) -> str | None:
