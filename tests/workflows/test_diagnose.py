@@ -40,6 +40,12 @@ def test_unpredicted_rows_after_the_predicted_ones_do_not_train():
     assert (split["train_rows"], split["valid_rows"], split["gap_rows"]) == (600, 200, 200)
 
 
+def test_predictions_for_random_rows_are_warned_about():
+    log = PlantedLog(rows=5000)
+    log.valid = log.rng.random(log.rows) < 0.2
+    assert warnings(log.diagnose()) == {"split": []}
+
+
 def test_with_no_training_rows_the_sections_say_so():
     log = PlantedLog()
     log.spoil_scores(log["site"] == "b")
@@ -71,7 +77,7 @@ def test_a_leak_and_bad_calibration_are_found_in_another_models_scores():
 def test_by_takes_columns_that_are_not_fields():
     log = PlantedLog(rows=5000)
     assert len(group(log.diagnose(by="item"), "column")) == 30
-    assert len(group(log.diagnose(by="ts"), "column")) >= 5
+    assert len(group(log.diagnose(by="ts"), "column")) == 10
     assert len(group(log.diagnose(by="site", ignore="site"), "column")) == 5
     with pytest.raises(InputError, match="no column 'sight'"):
         log.diagnose(by="sight")
@@ -80,6 +86,27 @@ def test_by_takes_columns_that_are_not_fields():
 def test_data_without_predictions_is_refused():
     with pytest.raises(InputError, match="--predictions"):
         diagnose(PlantedLog(rows=100).table(), **COLUMNS)
+
+
+def test_a_run_keeps_its_other_findings_and_gains_none_twice(tmp_path):
+    pytest.importorskip("torch")
+    from taac2026.workflows.train import train
+
+    log = PlantedLog(rows=3000)
+    log["paid"] = log["y"] * (1 + log.rng.random(log.rows))
+    log["noise_0"][log.valid] = np.nan
+    trained = train(log.table(), tmp_path, epochs=1, **COLUMNS)
+    first = diagnose(tmp_path)
+    second = diagnose(tmp_path, by="site")
+    assert second["findings"] == first["findings"]
+    assert finding(second, "leak")["columns"] == ["paid"]
+    assert finding(second, "coverage_drift")["columns"] == ["noise_0"]
+    assert second["metrics"]["auc"] == trained["metrics"]["auc"]
+    assert len(group(json.loads((tmp_path / "report.json").read_text()), "column")) == 5
+    with pytest.raises(InputError, match="--val-ratio was fixed"):
+        diagnose(tmp_path, val_ratio=0.5)
+    with pytest.raises(InputError, match="holds a run"):
+        log.diagnose(out=tmp_path)
 
 
 def test_files_in_and_a_report_out_without_torch(tmp_path):

@@ -30,6 +30,7 @@ from taac2026.data.list_facts import (
 from taac2026.domain.kernels import CORES
 from taac2026.domain.metrics import binary_auc
 from taac2026.domain.novelty import last_quarter, novelty
+from taac2026.progress import Meter
 
 MEMORY = 512 << 20  # each for the columns being read, for binning them, and for the bins
 BINNING_BYTES = 40  # for each row, on each thread
@@ -68,6 +69,7 @@ def scan_facts(
         return view, binned.summary
 
     threads = min(CORES, max(MEMORY // (BINNING_BYTES * max(rows, 1)), 1))
+    meter = Meter("Scanning", rows)
     with ThreadPoolExecutor(threads) as pool:
         for group in _groups(dataset):
             columns, totals = _read(dataset, group, described, lengths)
@@ -78,6 +80,7 @@ def scan_facts(
                     summary = replace(of_items, minus_ones=summary.minus_ones)
                 summaries[view.field.name] = summary
             del columns  # before the next group is read
+            meter.add(rows * len(group) // len(fields))
     for (domain, counts), slot in zip(lengths.items(), slots, strict=True):
         whole = Field(domain, "events", "user", domain)
         views.append(examine((whole, "length", pa.chunked_array([counts])), slot)[0])

@@ -79,7 +79,8 @@ def _measure(
     shift = distribution_shift(np.add.reduceat(known, starts, axis=2) if width > 1 else known)
     material = abs(coverage.delta) >= COVERAGE_CHANGE or 1 - after <= (1 - before) / 2
     # An empty column needs no large sample: each group of users has its own chance to fill it.
-    vanished = after == 1 and before ** np.count_nonzero(rows[:, 1]) < FALSE_ALARMS / 10
+    usually_empty = (missing[:, 0].sum() + 1) / (rows[:, 0].sum() + 1)
+    vanished = after == 1 and usually_empty ** np.count_nonzero(rows[:, 1]) < FALSE_ALARMS / 10
     return FieldDrift(
         name=view.field.name,
         title=view.title,
@@ -101,7 +102,8 @@ def many_new_values(novelty: Novelty | None, rise: float = NEW_VALUES) -> bool:
     """New ids always arrive, so the measure is the rate at which training itself met them."""
     if novelty is None or not novelty.unseen_ids:
         return False
-    chance = 3 / math.sqrt(novelty.valid_ids)  # over four standard errors, with an id as a witness
+    witnesses = max(min(novelty.valid_ids, novelty.usual_ids), 1)
+    chance = 3 / math.sqrt(witnesses)  # over four standard errors
     return novelty.unseen_rows - novelty.usual_unseen_rows >= max(rise, chance)
 
 

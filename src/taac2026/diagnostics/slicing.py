@@ -30,6 +30,7 @@ from taac2026.diagnostics.activity import (
     rows_by_id,
     users_repeat,
 )
+from taac2026.diagnostics.wording import moment
 from taac2026.errors import InputError
 
 Kind = Literal["users", "items", "activity", "popularity", "length", "missing", "column"]
@@ -75,6 +76,8 @@ def standard_slicings(
 def named_slicing(dataset: Dataset, facts: Facts, name: str) -> Slicing:
     """By any column: a field, or another that holds single values."""
     column, valid = dataset.source.column(name), dataset.split.valid
+    if column == dataset.layout.time:
+        return Slicing("column", column, _periods(dataset), (column,))
     if view := next((v for v in facts.views if v.field.name == column), None):
         title, ordered, buckets = view.title, view.ordered, Buckets(view.bins, view.bin_names)
     else:
@@ -82,11 +85,9 @@ def named_slicing(dataset: Dataset, facts: Facts, name: str) -> Slicing:
         if pa.types.is_nested(values.type):
             raise InputError(f"--by {column}: it holds lists. Name a column of single values.")
         title = column
-        ordered = pa.types.is_floating(values.type) or column == dataset.layout.time
+        ordered = pa.types.is_floating(values.type)
         if ordered:
-            is_time = column == dataset.layout.time and not pa.types.is_integer(values.type)
-            seconds = dataset.log.times / 1e6 if is_time else numbers(values)
-            binned = bin_numbers(seconds, len(values))
+            binned = bin_numbers(numbers(values), len(values))
         else:
             binned = bin_categories(values, len(values), minus_one_missing=False)
         buckets = Buckets(binned.bins, binned.names)
@@ -110,6 +111,13 @@ def ranges(rows: NDArray[np.int64], names: tuple[str, ...], count: int) -> Bucke
     lasts = np.append(firsts[1:], len(known))[: len(firsts)]
     joined = [joined_range(names[a + 1], names[b]) for a, b in zip(firsts, lasts, strict=True)]
     return Buckets(np.append(MISSING_BIN, codes + 1).astype(np.uint8), (MISSING_NAME, *joined))
+
+
+def _periods(dataset: Dataset) -> Buckets:
+    times = dataset.log.times[dataset.split.valid]
+    starts = np.unique(np.sort(times)[np.arange(NAMED_RANGES) * len(times) // NAMED_RANGES])
+    codes = (np.searchsorted(starts, times, "right") - 1).astype(np.uint8)
+    return Buckets(codes, tuple(f"from {moment(dataset, start)}" for start in starts.tolist()))
 
 
 def _commonest(rows: NDArray[np.int64], buckets: Buckets) -> Buckets:

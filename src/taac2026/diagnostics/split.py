@@ -57,6 +57,8 @@ def split_section(dataset: Dataset, *, own_model: bool = True) -> dict[str, Any]
     findings = _findings(summary) + left_out_findings(dataset)
     if len(split.train) and not summary.row_order:
         findings += _overlap(log.times[split.train], log.times[split.valid])
+    if split.gap_rows and split.method == "predicted rows":
+        findings.append(_unused_rows(summary))
     return {"split": summary, "findings": findings}
 
 
@@ -66,10 +68,11 @@ def left_out_findings(dataset: Dataset) -> list[Finding]:
         reasons.setdefault(reason, []).append(column)
     reasons.pop("ignored", None)  # the user knows
     advice = "Nothing to do, unless you meant a model to learn from it."
-    return [
-        Finding("left_out", "info", f"Left out {and_list(names)}: {reason}.", advice, tuple(names))
-        for reason, names in reasons.items()
-    ]
+    findings = []
+    for reason, names in reasons.items():
+        message = f"Left out {and_list(names)}, {'each ' * (len(names) > 1)}because {reason}."
+        findings.append(Finding("left_out", "info", message, advice, tuple(names)))
+    return findings
 
 
 def _positives(dataset: Dataset, rows: Rows) -> tuple[int, float]:
@@ -117,12 +120,6 @@ def _findings(split: SplitSummary) -> list[Finding]:
             "Drift, cold start, popularity and leaks were not checked.",
             "Pass the data with its training rows, and predictions for the validation rows only.",
         ))  # fmt: skip
-    if split.gap_rows and split.method == "predicted rows":
-        notes.append((
-            f"{split.gap_rows:,} unpredicted rows come after the first predicted one, and count as "
-            "neither training nor validation.",
-            "If the model trained on them, it has seen the future. Split by time, not at random.",
-        ))  # fmt: skip
     if split.row_order and split.method != "separate table":
         notes.append((
             "The rows' order was taken as their order in time.",
@@ -141,6 +138,17 @@ def _findings(split: SplitSummary) -> list[Finding]:
             "For a stricter estimate, leave a --gap as long as the usual delay.",
         ))  # fmt: skip
     return [Finding("split", "info", message, advice) for message, advice in notes]
+
+
+def _unused_rows(split: SplitSummary) -> Finding:
+    message = (
+        f"{split.gap_rows:,} unpredicted rows come after the first predicted one, and count as "
+        f"neither training nor validation. {split.train_rows:,} rows count as training."
+    )
+    advice = "If the model trained on them, it has seen the future. Split by time, not at random."
+    if split.gap_rows > split.train_rows:
+        return Finding("split", "warning", message, advice, importance=0.05)
+    return Finding("split", "info", message, advice)
 
 
 def _overlap(train_times: Rows, valid_times: Rows) -> list[Finding]:

@@ -14,6 +14,7 @@ class Novelty:
     usual_unseen_rows: float  # the same for training's last quarter, against the rest of it
     unseen_ids: int
     valid_ids: int
+    usual_ids: int  # in that last quarter
 
 
 def last_quarter(rows: Rows) -> tuple[Rows, Rows]:
@@ -33,4 +34,5 @@ def novelty(codes: NDArray[np.int32], split: Split) -> Novelty | None:
     new[codes[later]] = False
     rows = np.bincount(codes[split.valid], minlength=len(new))
     share = float(rows[new].sum() / len(split.valid))
-    return Novelty(share, usual, int(np.count_nonzero(rows[new])), int(np.count_nonzero(rows[1:])))
+    counts = (rows[new], rows[1:], np.bincount(codes[later])[1:])
+    return Novelty(share, usual, *(int(np.count_nonzero(count)) for count in counts))

@@ -5,7 +5,7 @@ thousand rows counts as one witness, and the whole test needs only one tally of 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,7 +53,8 @@ def share_change(hits: Counts, rows: Counts) -> Difference:
     independent = pooled * (1 - pooled) * (1 / totals).sum()
     noise = Noise(max(float(np.square(influence).sum()), independent), _freedom(rows))
     before, after = hits.sum(axis=0) / totals
-    return noise.test(float(after - before))
+    change = noise.test(float(after - before))
+    return replace(change, low=max(change.low, -1), high=min(change.high, 1))
 
 
 def distribution_shift(counts: Counts) -> Shift:

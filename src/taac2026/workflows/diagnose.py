@@ -1,6 +1,5 @@
 """`taac diagnose`: where a model loses AUC, for a run or for any other model's predictions."""
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,24 +16,24 @@ from taac2026.data.dataset import Dataset
 from taac2026.data.facts_scan import scan_facts
 from taac2026.data.infer import infer_layout
 from taac2026.data.log import read_log
-from taac2026.data.scored import Scored, match_predictions
-from taac2026.data.scored_table import refuse_run_folder, run_report
+from taac2026.data.scored import match_predictions
+from taac2026.data.scored_table import refuse_run_folder
 from taac2026.data.source import Data, open_source
 from taac2026.diagnostics.diagnosis import FINDING_KINDS, diagnose_sections, joined
-from taac2026.diagnostics.findings import Finding
 from taac2026.diagnostics.leaks import screen_leaks
 from taac2026.diagnostics.split import split_section
 from taac2026.domain.split import Rows, Split, oldest_first
 from taac2026.errors import InputError
+from taac2026.progress import log as logger
 from taac2026.report.result import Report
-
-logger = logging.getLogger("taac")
+from taac2026.workflows.run_folder import Run, is_run, open_run, validation_scored
 
 
 def diagnose(
     target: Data,
     *,
     predictions: Data | None = None,
+    data: Data | None = None,
     out: str | Path | None = None,
     config: ConfigSource = None,
     **settings: Any,
@@ -43,15 +42,16 @@ def diagnose(
 
     `target` is a run folder, whose report is updated, or the data that `predictions` were made
     for. The predicted rows validate, and the unpredicted rows before them count as training.
+    `data` says where a run's data is now, should it be needed.
     """
     given = gather(config, settings, DataConfig, DiagnosisConfig)
-    folder = Path(target) if isinstance(target, str | Path) and run_report(Path(target)) else None
+    folder = Path(target) if isinstance(target, str | Path) and is_run(target) else None
     if folder is None or (out is not None and Path(out).resolve() != folder.resolve()):
         refuse_run_folder(out)
     if folder is not None:
         if predictions is not None:
             raise InputError(f"{target} is a run. With --predictions, name the data instead.")
-        report = _diagnose_run(folder, given, settings)
+        report = _diagnose_run(open_run(folder, data), given, settings)
     elif predictions is None:
         name = target if isinstance(target, str | Path) else "This table"
         raise InputError(f"{name} is not a run folder. To diagnose data, pass --predictions FILE.")
@@ -62,22 +62,17 @@ def diagnose(
     return report
 
 
-def _diagnose_run(folder: Path, given: dict[str, Any], keywords: dict[str, Any]) -> Report:
-    from taac2026.workflows.run_folder import open_run
-
-    run = open_run(folder)
+def _diagnose_run(run: Run, given: dict[str, Any], keywords: dict[str, Any]) -> Report:
     fixed = values_of(build(DataConfig, run.settings))
     asked = values_of(build(DataConfig, {**run.settings, **keywords}))
     if changed := [name for name in fixed if asked[name] != fixed[name]]:
-        raise InputError(f"{flag(changed[0])} was fixed when {folder} was trained. Leave it out.")
+        raise InputError(
+            f"{flag(changed[0])} was fixed when {run.folder} was trained. Leave it out."
+        )
     options = build(DiagnosisConfig, {**run.settings, **given})
     sections = diagnose_sections(run.dataset(), run.facts(), run.scored(), options)
-    others = [
-        Finding(**{**stored, "columns": tuple(stored["columns"])})
-        for stored in run.report().get("findings", [])
-        if stored["kind"] not in FINDING_KINDS
-    ]
-    return run.update(joined(sections, {"findings": others}))
+    findings = sections.pop("findings")
+    return run.update(sections, findings, FINDING_KINDS)
 
 
 def _diagnose_predictions(data: Data, predictions: Data, given: dict[str, Any]) -> Report:
@@ -102,9 +97,7 @@ def _diagnose_predictions(data: Data, predictions: Data, given: dict[str, Any]) 
     log = read_log(source, layout)
     times = np.arange(source.rows) if options.row_order else log.times
     dataset = Dataset(source, layout, log, _split_before(valid, times), options)
-    users, items = (None if ids is None else ids[valid] for ids in (log.users, log.items))
-    weights = None if log.weights is None else log.weights[valid]
-    scored = Scored(log.labels[valid], scores, probabilities, users, items, weights)
+    scored = validation_scored(dataset, scores, probabilities)
 
     logger.info("Diagnosing %s predicted rows of %s", f"{len(valid):,}", source.name)
     facts = scan_facts(dataset)

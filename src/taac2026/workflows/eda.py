@@ -1,6 +1,5 @@
 """`taac eda`: the profile of a data set, and its drift to another."""
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,9 +20,8 @@ from taac2026.diagnostics.leaks import screen_leaks
 from taac2026.diagnostics.split import left_out_findings
 from taac2026.diagnostics.user_stats import UserStats
 from taac2026.domain.split import Split, oldest_first
+from taac2026.progress import log as logger
 from taac2026.report.result import Report
-
-logger = logging.getLogger("taac")
 
 
 class EdaReport(Report):
