@@ -36,6 +36,11 @@ class Report(Mapping[str, Any]):
             raise AttributeError(f"This report has no section {section!r}.")
         return self._sections[section]
 
+    def __repr__(self) -> str:
+        from taac2026.report.terminal import summary
+
+        return summary(self.to_dict())
+
     def to_dict(self) -> dict[str, Any]:
         """The content of report.json, in which undefined values are None."""
         return _plain(self._sections, None)
