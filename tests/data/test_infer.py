@@ -66,6 +66,11 @@ def test_the_schema_file_names_event_times(tmp_path):
         dataset(tmp_path)
 
 
+def test_a_large_constant_is_no_event_time():
+    table = taac_table().append_column("domain_b_seq_304", [[[3 * 10**9] * 2] * 80])
+    assert kinds_of(dataset(table))["domain_b_seq_304"] == "events"
+
+
 def test_ignoring_in_taac():
     opened = dataset(taac_table(), ignore=("Domain_B", "domain_a_seq_302", "user_int_feats_202"))
     assert [field.name for field in opened.layout.domains["domain_a"]] == ["domain_a_seq_301"]

@@ -6,7 +6,7 @@ import pytest
 from reading import START, written
 
 from taac2026.data.layout import Layout
-from taac2026.data.log import NEVER, read_labels, read_log, read_numbers, read_weights
+from taac2026.data.log import NEVER, read_labels, read_log, read_weights, to_numbers
 from taac2026.data.source import open_source
 from taac2026.errors import InputError
 
@@ -146,4 +146,4 @@ def test_bad_weights_name_their_line(tmp_path, cell):
 
 
 def test_numbers_in_text():
-    np.testing.assert_array_equal(read_numbers(source_of(s=[" 1.5", None]), "s"), [1.5, np.nan])
+    np.testing.assert_array_equal(to_numbers(pa.array([" 1.5", None])), [1.5, np.nan])

@@ -136,6 +136,12 @@ def test_odd_pandas_columns():
     }
 
 
+def test_extension_types(tmp_path):
+    assert contents(pd.DataFrame({"band": pd.cut([1], [0, 2])})) == {"band": ["(0, 2]"]}
+    path = save(tmp_path, "000000_0", {"id": pa.array([b"\xff" * 16], pa.uuid())})
+    assert contents(path) == {"id": [b"\xff" * 16]}
+
+
 def test_polars_categories():
     frame = pl.DataFrame({"c": ["a", None]}, schema={"c": pl.Categorical})
     assert contents(frame) == {"c": ["a", None]}

@@ -71,6 +71,7 @@ def test_gzip_and_gbk(tmp_path):
         (CLEAN.replace("Rome", '"Rome'), "line 3 never ends"),
         (LONG[:-4], "line 31 seems cut off"),
         ("x,y\n" + "1,yes\n2,no\n" * 15 + "3,ye", "line 32 seems cut off"),
+        (b"a,b\n1,2\n\xff\n", "line 3 is not utf-8"),
         ("a,b,a\n1,2,3\n", "more than one column 'a'"),
         (CLEAN.encode("utf-16"), "--encoding"),
     ],

@@ -1,7 +1,7 @@
 """Arrow columns in, NumPy arrays out."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from taac2026.errors import InputError
 
 NULL_KEY = int(np.iinfo(np.int64).min)
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 class Lists(NamedTuple):

@@ -83,8 +83,8 @@ def _convert(cells: pa.Array, field: Field, kind: pa.DataType) -> pa.Array:
     if cells.type == pa.string():
         cells = split_cells(cells, field.separator or ",")
     elif not is_list(cells.type):  # in a text file, lists of one item look like plain values
-        offsets = np.arange(len(cells) + 1, dtype=np.int32)
-        cells = pa.ListArray.from_arrays(offsets, cells, mask=cells.is_null())
+        starts = np.arange(len(cells) + 1, dtype=np.int32)
+        cells = pa.ListArray.from_arrays(starts, cells, mask=cells.is_null())
     offsets, values, null = lists(cells)
     if field.kind in _NUMERIC and not is_numeric(values.type):
         try:

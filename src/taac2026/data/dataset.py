@@ -43,12 +43,12 @@ def open_dataset(data: Data, config: DataConfig) -> Dataset:
             f"{source.name}: the label {quoted(layout.label)} has one class: every row is "
             f"{_class_name(log.labels)} ({listed(log.action_names)}). Check --label and --positive."
         )
-    split = split_rows(log, layout, config, own_rows)
+    split = _split(log, layout, config, own_rows)
     _check_training_rows(source, log, split)
     return Dataset(source, layout, log, split, config)
 
 
-def split_rows(log: Log, layout: Layout, config: DataConfig, own_rows: int) -> Split:
+def _split(log: Log, layout: Layout, config: DataConfig, own_rows: int) -> Split:
     """The rows from `own_rows` on came from --valid."""
     by_order = config.row_order or layout.time is None
     times = np.arange(len(log.times)) if by_order else log.times

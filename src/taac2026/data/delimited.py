@@ -23,6 +23,7 @@ from taac2026.data.shards import refuse_repeats
 from taac2026.data.text import (
     Block,
     Spill,
+    as_string,
     block_shards,
     utf8_chunks,
     utf8_stream,
@@ -160,6 +161,7 @@ def _open_quote(text: bytes, end: int, separator: str) -> int | None:
 def _parse(file: _File, block: _Text) -> Block:
     text = block.text
     try:
+        as_string(text)  # one check of the encoding, in place of one for each cell
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text),
             pyarrow.csv.ReadOptions(
@@ -174,6 +176,7 @@ def _parse(file: _File, block: _Text) -> Block:
                 column_types=dict.fromkeys(file.columns, pa.string()),
                 null_values=NULL_WORDS,
                 strings_can_be_null=True,
+                check_utf8=False,
             ),
         )
     except pa.ArrowInvalid as error:

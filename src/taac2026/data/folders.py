@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -57,7 +58,12 @@ def _suffix(file: Path) -> str:
 def _format(file: Path) -> str:
     if _suffix(file) in _UNREADABLE:
         raise InputError(f"Cannot read {file}. Save it as Parquet, CSV, TSV or JSON Lines.")
-    return _FORMATS.get(_suffix(file), "CSV")
+    if _suffix(file) in _FORMATS:
+        return _FORMATS[_suffix(file)]
+    with suppress(OSError), file.open("rb") as start:
+        if start.read(4) == b"PAR1":
+            return "Parquet"
+    return "CSV"
 
 
 def _data_files(folder: Path) -> list[Path]:

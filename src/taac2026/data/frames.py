@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -58,9 +59,10 @@ def _to_arrow(frame: Any) -> pa.Table:
 
 
 def _from_pandas(series: Any) -> pa.Array:
-    try:
-        return pa.array(series, from_pandas=True)
-    except (TypeError, OverflowError, pa.ArrowException):
-        # Mixed objects, or integers beyond int64, are typed as the cells of a text file are.
-        texts = series.astype(object).map(str).to_numpy(object)
-        return typed(pa.array(texts, pa.string(), mask=series.isna().to_numpy()))
+    with suppress(TypeError, OverflowError, pa.ArrowException):
+        array = pa.array(series, from_pandas=True)
+        if "pandas." not in str(array.type):
+            return array
+    # Mixed objects, integers beyond int64, periods and intervals are typed like cells of text.
+    texts = series.astype(object).map(str).to_numpy(object)
+    return typed(pa.array(texts, pa.string(), mask=series.isna().to_numpy()))

@@ -24,13 +24,13 @@ _FRACTION_SCALE = 10**6
 def infer_layout(source: Source, config: DataConfig, *, labelled: bool = True) -> Layout:
     """Unless `labelled`, neither a label nor the order of the rows is needed."""
     ignored = _ignored(source, config)
-    layout = infer_roles(source, config, labelled=labelled)
+    layout = _infer_roles(source, config, labelled=labelled)
     taken = {getattr(layout, role) for role in _ROLES}
     left_out = {name: "ignored" for name in ignored if name not in taken}
     if layout.taac:
         outcomes = map(source.find, (*taac_layout.LABELS, taac_layout.ROLES["label_time"]))
         left_out |= {c: "it gives the label away" for c in outcomes if c and c != layout.label}
-    overrides = {source.column(name): kind for name, kind in config.type.items()}
+    overrides: dict[str, Kind] = {source.column(name): kind for name, kind in config.type.items()}
     if misplaced := [name for name in overrides if name in taken - {layout.user, layout.item}]:
         raise InputError(f"--type is for features, and {listed(misplaced)} is none. Drop it.")
 
@@ -57,7 +57,7 @@ def infer_layout(source: Source, config: DataConfig, *, labelled: bool = True) -
     return layout
 
 
-def infer_roles(source: Source, config: DataConfig, *, labelled: bool = True) -> Layout:
+def _infer_roles(source: Source, config: DataConfig, *, labelled: bool = True) -> Layout:
     """A layout without fields: just the label, the time, the ids and the weight."""
     taac = taac_layout.is_taac(source)
     roles: dict[str, str | None] = {}
@@ -87,9 +87,10 @@ def _check_roles(
 ) -> None:
     label = roles["label"]
     if labelled and not label:
-        usual = f" {taac_layout.LABELS[0]!r}" if taac_layout.is_taac(source) else ""
+        is_taac = taac_layout.is_taac(source)
+        fault = f"has no column {taac_layout.LABELS[0]!r}" if is_taac else "needs a label"
         raise InputError(
-            f"{source.name} has no label column{usual} that taac knows. Name it with --label COL. "
+            f"{source.name} {fault}. Name the label with --label COL. "
             f"It has {listed(source.schema.names)}."
         )
     for role in _ROLES[1:]:
@@ -147,9 +148,8 @@ def _infer_fields(
         source, list(dict.fromkeys([*columns, *filter(None, ids.values())]))
     )
     pairs = {side: kinds.repeats(samples[name]) for side, name in ids.items() if name}
-    declared: dict[str, Kind] = {
-        field.name: "category" for field in source.schema if field.metadata == CATEGORICAL
-    } | overrides
+    categorical = [field.name for field in source.schema if field.metadata == CATEGORICAL]
+    declared: dict[str, Kind] = {**dict.fromkeys(categorical, "category"), **overrides}
     for name in columns:
         sample, stored = samples[name], source.type_of(name)
         if name not in overrides and not is_list(stored):

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from taac2026.data.cells import NULL_WORDS, typed, without
 from taac2026.data.parts import Shard, ordered_map
-from taac2026.data.text import Block, Spill, block_shards, utf8_chunks, wrong_encoding
+from taac2026.data.text import Block, Spill, as_string, block_shards, utf8_chunks, wrong_encoding
 from taac2026.errors import InputError
 
 _MAX_COLUMNS = 10_000
@@ -48,7 +48,7 @@ def _cut(path: Path, name: str, encoding: str) -> Iterator[tuple[int, bytes]]:
 
 def _lines(name: str, encoding: str, first_line: int, text: bytes) -> pa.Table:
     try:
-        whole = pa.array([text]).cast(pa.string())
+        whole = as_string(text)
     except pa.ArrowInvalid:
         raise wrong_encoding(name, encoding) from None
     lines = pc.utf8_trim_whitespace(pc.split_pattern(whole, "\n").values)

@@ -18,7 +18,7 @@ from taac2026.data.times import NEVER, Times, to_times
 from taac2026.data.types import EXACT_FLOATS, is_numeric, is_text
 from taac2026.errors import InputError
 
-__all__ = ["NEVER", "Log", "read_labels", "read_log", "read_numbers", "read_weights", "to_numbers"]
+__all__ = ["NEVER", "Log", "read_labels", "read_log", "read_weights", "to_numbers"]
 
 
 @dataclass(frozen=True)
@@ -85,22 +85,14 @@ def read_weights(source: Source, column: str) -> NDArray[np.float64]:
     return _weights(source, column, source.read([column])[column])
 
 
-def read_numbers(source: Source, column: str) -> NDArray[np.float64]:
-    """Null is NaN, and a word is an error that names its place."""
-    column = source.column(column)
-    cells = source.read([column])[column]
-    with located(source, column, cells):
-        return to_numbers(cells)
-
-
-def to_numbers(cells: Column, remedy: str = "Correct it.") -> NDArray[np.float64]:
-    """Raises `CellError`."""
+def to_numbers(cells: Column) -> NDArray[np.float64]:
+    """Null is NaN. Raises `CellError` for anything else that is no number."""
     cells = single(cells)
     if is_text(cells.type):
         words = flags(cells.is_valid()) & ~flags(is_number(cells))
-        refuse(words, f"is not a number. {remedy}")
+        refuse(words, "is not a number. Correct it.")
     elif not is_numeric(cells.type):
-        refuse(flags(cells.is_valid()), f"is not a number. {remedy}")
+        refuse(flags(cells.is_valid()), "is not a number. Correct it.")
         cells = pa.nulls(len(cells))
     return numbers(cells)
 

@@ -25,6 +25,7 @@ ROLES = {"user": "user_id", "item": "item_id", "time": "timestamp", "label_time"
 _FEATURE = re.compile(r"(user|item)_(int|dense)_feats_(\d+)")
 _SEQUENCE = re.compile(r"(domain_[a-z0-9]+)_seq_(\d+)")
 _ENOUGH_ROWS = 50
+_NEAR_SECONDS = 5 * 365 * 86_400
 _EVENTS = 256  # of each row, in the search for event times
 
 
@@ -44,8 +45,9 @@ def taac_fields(source: Source, columns: Sequence[str]) -> dict[str, Field]:
     fields = {name: field for name in columns if (field := _by_name(source, name))}
     for name, field in fields.items():
         partner = source.find(plain_name(name).replace("_dense_", "_int_"))
-        paired = field.kind == "vector" and partner in fields
-        if paired and fields[partner].kind == "categories" and _aligned(source, name, partner):
+        if field.kind != "vector" or partner is None or partner not in fields:
+            continue
+        if fields[partner].kind == "categories" and _aligned(source, name, partner):
             fields[name] = replace(field, kind="amounts", partner=partner)
 
     declared = _declared_times(source)
@@ -103,7 +105,7 @@ def _declared_times(source: Source) -> list[str]:
 
 
 def _detect_times(source: Source, columns: Sequence[str]) -> str | None:
-    """The column of epoch seconds that fall within each row. Of several, the newest."""
+    """The column of epoch seconds that fall within each row, and lie nearest the rows' times."""
     columns = [
         name
         for name in columns
@@ -115,12 +117,24 @@ def _detect_times(source: Source, columns: Sequence[str]) -> str | None:
         heads.append(batch.take(filled[: 4 * _ENOUGH_ROWS]))
         if (rows := rows + len(filled)) >= _ENOUGH_ROWS:
             break
-    typical = {}
+    now, distances = _typical_time(source), {}
     for name in columns:
         offsets, values, _ = lists(newest(pa.concat_tables(heads)[name], _EVENTS))
         times, row = numbers(values), np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
         times, row = times[times > 0], row[times > 0]
         rises = (np.diff(times) > 0)[np.diff(row) == 0]
         if epoch_unit(times) == 1 and rises.sum() <= 0.1 * len(rises):
-            typical[name] = np.median(times)
-    return max(typical, key=typical.__getitem__, default=None)
+            distance = abs(np.median(times) - now) if now else 0
+            if distance < _NEAR_SECONDS:
+                distances[name] = distance
+    return min(distances, key=distances.__getitem__, default=None)
+
+
+def _typical_time(source: Source) -> float | None:
+    """In epoch seconds, of the first rows."""
+    column = source.find(ROLES["time"])
+    if column is None or not is_numeric(source.type_of(column)):
+        return None
+    times = numbers(next(_batches(source, [column]))[column])
+    unit = epoch_unit(times)
+    return float(np.nanmedian(times)) / unit if unit else None

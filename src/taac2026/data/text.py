@@ -66,6 +66,7 @@ def utf8_stream(path: Path, encoding: str) -> pa.NativeFile:
 def utf8_chunks(path: Path, name: str, encoding: str) -> Iterator[bytes]:
     """The file's text, unpacked and without a byte-order mark."""
     try:
+        "".encode(encoding)  # refuses codecs that are not for text
         with utf8_stream(path, encoding) as stream:
             chunk = stream.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
             while chunk:
@@ -79,6 +80,13 @@ def utf8_chunks(path: Path, name: str, encoding: str) -> Iterator[bytes]:
         raise InputError(
             f"Cannot read {name} ({error}). If it is cut off, copy it again."
         ) from None
+
+
+def as_string(text: bytes | memoryview) -> pa.Array:
+    """One cell, without a copy. Raises `pa.ArrowInvalid` unless it is UTF-8."""
+    offsets = pa.array([0, len(text)], pa.int32()).buffers()[1]
+    cell = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(text)])
+    return cell.cast(pa.string())
 
 
 def wrong_encoding(place: str, encoding: str) -> InputError:

@@ -27,6 +27,8 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
     """One type for each meaning: no dictionaries, decimals, or second kinds of text and list."""
     if pa.types.is_dictionary(kind):
         return plain_type(kind.value_type)
+    if isinstance(kind, pa.BaseExtensionType):
+        return plain_type(kind.storage_type)
     if is_list(kind):
         return pa.list_(plain_type(kind.value_type))
     if is_text(kind):
