@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,4 +25,4 @@ class Swap:
 
 
 # (positions in the input, swaps) -> logits [swaps, rows]
-SwapScorer = Callable[[Rows, Sequence[Swap]], NDArray[np.float32]]
+SwapScorer = Callable[[Rows, Sequence[Swap]], NDArray[np.floating[Any]]]

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from taac2026.data.columns import flags, list_lengths, newest, single
 from taac2026.data.simulator.blueprint import Blueprint
 
 START = 1_772_000_000
@@ -31,7 +31,7 @@ def true_logit(table: pa.Table, plan: Blueprint, seed: int, drift: bool = False)
     rng = np.random.default_rng([seed, 0])
 
     def column(role: str) -> pa.Array:
-        return table[plan.having(role).name].combine_chunks()
+        return single(table[plan.having(role).name])
 
     def levels(role: str) -> Floats:
         """An effect for each value, of mean 0 and variance 1, and a last 0 for missing ones."""
@@ -46,7 +46,7 @@ def true_logit(table: pa.Table, plan: Blueprint, seed: int, drift: bool = False)
     logit += 0.4 * _leading_sum(column("vector_main"))
     # Each value of one field meets both signs equally often, so neither field tells anything alone.
     logit += 0.5 * np.sign(main("user_cross") * main("item_cross"))
-    logit += 0.85 * column("informative_null").is_null().to_numpy(zero_copy_only=False) - 0.47
+    logit += 0.85 * flags(column("informative_null").is_null()) - 0.47
     logit += 0.7 * _weighted_mean(
         column("weighted_categories"), column("weighted_amounts"), levels("weighted_categories")
     )
@@ -60,12 +60,11 @@ def true_logit(table: pa.Table, plan: Blueprint, seed: int, drift: bool = False)
 
 def _flat(lists: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.generic]]:
     """The row and the value of each element."""
-    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
-    return np.repeat(np.arange(len(lists)), lengths), lists.flatten().to_numpy()
+    return np.repeat(np.arange(len(lists)), list_lengths(lists)), lists.flatten().to_numpy()
 
 
 def _leading_sum(vectors: pa.Array) -> Floats:
-    rows, values = _flat(pc.list_slice(vectors, 0, 4))
+    rows, values = _flat(newest(vectors, 4))
     return np.bincount(rows, values.astype(float), len(vectors)) / 2
 
 
@@ -77,5 +76,5 @@ def _weighted_mean(categories: pa.Array, amounts: pa.Array, levels: Floats) -> F
 
 
 def _recent_count(events: pa.Array, wanted: NDArray[np.int64]) -> NDArray[np.int64]:
-    rows, values = _flat(pc.list_slice(events, 0, RECENT))
+    rows, values = _flat(newest(events, RECENT))
     return np.bincount(rows[values == wanted[rows]], minlength=len(events))

@@ -1,7 +1,6 @@
 """Writing a simulated data set, with the truth about it."""
 
 import json
-import logging
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from taac2026.data.simulator.effects import EFFECTS, RECENT
 from taac2026.domain.metrics import binary_auc
 from taac2026.errors import InputError
 from taac2026.files import write_json
+from taac2026.progress import Meter
 
 TRUTH = "_truth"
 MOST_WRITERS = 4  # each holds a decoded row group
@@ -72,12 +72,11 @@ def _write_shards(world: World, folder: Path, shards: int) -> pa.Table:
                 truths.append(truth)
         return pa.concat_tables(truths)
 
-    truths = []
+    truths, meter = [], Meter("Simulating", rows)
     with ThreadPoolExecutor(min(pa.cpu_count(), MOST_WRITERS)) as pool:
-        for done, truth in enumerate(pool.map(write, range(shards)), 1):
+        for truth in pool.map(write, range(shards)):
             truths.append(truth)
-            if done % max(shards // 10, 1) == 0:
-                logging.getLogger("taac").info("Simulated %d of %d files", done, shards)
+            meter.add(len(truth))
     return pa.concat_tables(truths)
 
 

@@ -1,0 +1,123 @@
+"""Searching all pairs of binned fields for interactions, and for association.
+
+One pass over the rows fills a pair's table with the gradients of an additive model. What is left
+in the table, once row and column effects are taken out, is the interaction. It needs no help from
+either field alone, so a pure cross is found as easily as any other.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taac2026.domain.additive import Bins, Reals, Slopes, cell_sums, shrink, spread
+from taac2026.domain.kernels import CORES, in_threads
+
+RANGES = 8  # a number is also tried in this many ranges, where smooth effects show sooner
+CENTRING_ROUNDS = 4
+LARGEST_EFFECT = 2.0
+ROWS_FOR_THREADS = 50_000  # with fewer, threads mostly wait for the interpreter
+
+Pair = tuple[int, int]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class BinnedField:
+    bins: Bins  # bin 0 holds the missing values
+    size: int
+    ordered: bool
+
+    @property
+    def range_starts(self) -> NDArray[np.int64]:
+        """The first bin of each range. Missing values, and categories, are not pooled."""
+        if not self.ordered or self.size <= RANGES + 1:
+            return np.arange(self.size)
+        return np.append(0, 1 + np.arange(RANGES) * (self.size - 1) // RANGES)
+
+
+@dataclass(frozen=True)
+class Cross:
+    effects: Reals  # on the logit, by the bins of the first field and of the second
+    promise: float  # the log likelihood that it should add on as many new rows
+
+    def logits(self, first: Bins, second: Bins) -> Reals:
+        return self.effects[first, second]
+
+
+def search_crosses(fields: Sequence[BinnedField], slopes: Slopes, top: int) -> list[Pair]:
+    """The `top` pairs of fields by promise, best first."""
+    promises = _over_pairs(fields, lambda a, b: fit_cross(a, b, slopes).promise)
+    return sorted(promises, key=promises.__getitem__, reverse=True)[:top]
+
+
+def fit_cross(first: BinnedField, second: BinnedField, slopes: Slopes) -> Cross:
+    table = _table(first, second, slopes)
+    fine, pooled = _interaction(*table), _pooled(table, first, second)
+    if pooled is table or (coarse := _interaction(*pooled)).promise <= fine.promise:
+        return fine
+    effects = coarse.effects
+    for axis, field in enumerate((first, second)):
+        effects = effects.repeat(np.diff(field.range_starts, append=field.size), axis)
+    return Cross(effects, coarse.promise)
+
+
+def associations(fields: Sequence[BinnedField]) -> dict[Pair, float]:
+    """Cramér's V of every pair, less what chance gives: 1 where one field tells the other."""
+    ones = np.ones((len(fields[0].bins) if fields else 0, 2), np.float32)
+    return _over_pairs(fields, lambda a, b: _cramers_v(_pooled(_table(a, b, ones), a, b)[0]))
+
+
+def _over_pairs(
+    fields: Sequence[BinnedField], work: Callable[[BinnedField, BinnedField], T]
+) -> dict[Pair, T]:
+    pairs = list(combinations(range(len(fields)), 2))
+    threads = CORES if pairs and len(fields[0].bins) >= ROWS_FOR_THREADS else 1
+    results = in_threads(lambda pair: work(fields[pair[0]], fields[pair[1]]), pairs, threads)
+    return dict(zip(pairs, results, strict=True))
+
+
+def _table(first: BinnedField, second: BinnedField, slopes: Slopes) -> Reals:
+    sums = cell_sums(first.bins, second.bins, second.size, first.size * second.size, slopes)
+    return sums.reshape(2, first.size, second.size)
+
+
+def _pooled(table: Reals, first: BinnedField, second: BinnedField) -> Reals:
+    for axis, field in enumerate((first, second), 1):
+        if len(starts := field.range_starts) < field.size:
+            table = np.add.reduceat(table, starts, axis)
+    return table
+
+
+def _interaction(gradient: Reals, curvature: Reals) -> Cross:
+    across, down = curvature.sum(axis=1) + 1e-9, curvature.sum(axis=0) + 1e-9
+    row_totals, column_totals = gradient.sum(axis=1), gradient.sum(axis=0)
+    column_effects = np.zeros(len(down))
+    for _ in range(CENTRING_ROUNDS):
+        row_effects = (row_totals - curvature @ column_effects) / across
+        column_effects = (column_totals - row_effects @ curvature) / down
+    left = gradient - curvature * (row_effects[:, None] + column_effects)
+    # Centring takes a share of each cell's noise too: all of it, where one field tells the other.
+    leverage = curvature * (1 / across[:, None] + (1 / down - 1 / down.sum()))
+    by_chance = curvature * np.maximum(1 - leverage, 0)
+    variance = spread(left, curvature, by_chance) if by_chance.sum() > 1 else 0.0
+    if not variance:
+        return Cross(np.zeros_like(left), 0.0)
+    promise = (by_chance * variance * shrink(curvature, curvature, variance)).sum() / 2
+    effects = np.clip(shrink(left, curvature, variance), -LARGEST_EFFECT, LARGEST_EFFECT)
+    return Cross(effects, float(promise))
+
+
+def _cramers_v(counts: Reals) -> float:
+    """With Bergsma's correction for bias."""
+    across, down, rows = counts.sum(axis=1), counts.sum(axis=0), counts.sum()
+    sizes = np.count_nonzero(across), np.count_nonzero(down)
+    if min(sizes) < 2 or max(sizes) == rows:
+        return 0.0
+    dependence = (1 / np.maximum(across, 1)) @ np.square(counts) @ (1 / np.maximum(down, 1)) - 1
+    dependence -= (sizes[0] - 1) * (sizes[1] - 1) / (rows - 1)
+    most = min(size - 1 - (size - 1) ** 2 / (rows - 1) for size in sizes)
+    return float(np.sqrt(np.clip(dependence / most, 0, 1)))
