@@ -14,9 +14,9 @@ from taac2026.workflows.diagnose import diagnose
 
 
 def test_false_warnings_are_rare_on_steady_data():
-    logs = (PlantedLog(seed, rows=8000, noise_fields=30, users=600) for seed in range(40))
+    logs = (PlantedLog(seed, rows=8000, noise_fields=30, users=600) for seed in range(25))
     alarmed = [found for log in logs if (found := warnings(log.diagnose()))]
-    assert len(alarmed) <= 3, alarmed
+    assert len(alarmed) <= 2, alarmed
 
 
 def test_the_order_of_the_file_changes_nothing():

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from taac2026.data.columns import NULL_KEY, keys
@@ -28,7 +29,8 @@ class Binned:
 
 def dense_codes(ids: NDArray[np.int64]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
     """Codes from 0 in order of first appearance, and the id behind each code."""
-    encoded = pa.array(ids).dictionary_encode()
+    # The system's allocator gives the hash table back at once, where Arrow's own would keep it.
+    encoded = pc.dictionary_encode(pa.array(ids), memory_pool=pa.system_memory_pool())
     return encoded.indices.to_numpy(), encoded.dictionary.to_numpy()
 
 

@@ -32,7 +32,7 @@ from taac2026.domain.metrics import binary_auc
 from taac2026.domain.novelty import last_quarter, novelty
 from taac2026.progress import Meter
 
-MEMORY = 512 << 20  # each for the columns being read, for binning them, and for the bins
+MEMORY = 256 << 20  # each for the columns being read, for binning them, and for the bins
 BINNING_BYTES = 40  # for each row, on each thread
 SCALARS = ("category", "number")
 Column = tuple[Field, Aspect, pa.ChunkedArray]
@@ -73,6 +73,7 @@ def scan_facts(
     with ThreadPoolExecutor(threads) as pool:
         for group in _groups(dataset):
             columns, totals = _read(dataset, group, described, lengths)
+            pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow keeps
             for view, summary in pool.map(examine, columns, slots):
                 views.append(view)
                 if view.field.kind in ("categories", "vector", "amounts", "events"):

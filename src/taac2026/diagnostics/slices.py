@@ -19,7 +19,6 @@ from taac2026.diagnostics.findings import Finding, Severity
 from taac2026.diagnostics.slicing import Slicing, named_slicing, standard_slicings
 from taac2026.diagnostics.weak_slices import Search, WeakSlice, search_weak_slices
 from taac2026.diagnostics.wording import percent
-from taac2026.domain.kernels import in_threads
 from taac2026.domain.novelty import novelty
 
 MANY_COLD = 0.2  # the share of validation rows from which cold ones earn a mention
@@ -77,7 +76,7 @@ def slices_section(
             note = _length_note(scored, lengths[domain][valid], dataset.config.seq_len(domain))
         return SliceGroup(slicing.kind, slicing.title, note, slices)
 
-    groups = in_threads(measure, slicings, len(valid))
+    groups = [measure(slicing) for slicing in slicings]
     note = ""
     if not len(dataset.split.train):
         note = "Cold start, activity by rows and item popularity need training rows."
@@ -161,7 +160,7 @@ def _is_fault(weak: WeakSlice) -> bool:
 def _weak_findings(search: Search) -> Iterator[Finding]:
     weak = [found for found in search.weak if not _is_cold(found)]
     faults = [found for found in weak if _is_fault(found)]
-    for found in faults[:MOST_FINDINGS] or weak[:1]:
+    for found in faults[:MOST_FINDINGS] or [found for found in weak if not found.is_range][:1]:
         metrics = found.metrics
         value = "missing" if metrics.name == MISSING_NAME else metrics.name
         message = (
