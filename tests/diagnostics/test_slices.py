@@ -56,6 +56,13 @@ def test_a_weak_range_and_a_weak_category_are_both_found(log):
     assert sorted(warnings(log.diagnose())["weak_slice"]) == ["noise_0", "site"]
 
 
+def test_a_weak_slice_that_training_never_had_says_so(log):
+    new = log.valid & (log["site"] == "b")
+    log["site"] = np.where(new, "new", log["site"])
+    log.spoil_scores(new)
+    assert "No training rows are like these" in finding(log.diagnose(), "weak_slice")["message"]
+
+
 def test_a_slice_with_nothing_to_learn_is_found(log):
     rows = log["site"] == "a"
     log["y"][rows] = log.rng.random(rows.sum()) < 0.2

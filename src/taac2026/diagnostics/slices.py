@@ -170,7 +170,8 @@ def _weak_findings(search: Search) -> Iterator[Finding]:
         )
         advice = ADVICE.get(found.kind, ADVICE["column"])
         if found.train_share < found.share / 4:
-            message += f" Only {percent(found.train_share)} of training rows are like these."
+            few = f"Only {percent(found.train_share)} of" if found.train_share else "No"
+            message += f" {few} training rows are like these."
             advice = "The model has hardly met such rows. Train on more of them, or on newer data."
         elif found.flat_scores:
             message += " The scores are flat there: the model has little to tell those rows apart."
