@@ -26,7 +26,7 @@ def signed(value: float | None) -> str:
 def percent(share: float | None) -> str:
     if share is None:
         return UNDEFINED
-    return f"{share:.2%}" if 0 < abs(share) < 0.1 else f"{share:.1%}"
+    return f"{100 * share:.2g}%" if abs(share) < 0.01 else f"{share:.1%}"
 
 
 def number(value: float | None) -> str:

@@ -58,21 +58,6 @@ def sample_sentence(sample: Json) -> str:
     return text
 
 
-def split_sentence(split: Json) -> str:
-    how = "row order, which stands for time" if split["row_order"] else split["method"]
-    sides = [
-        f"{count(split[f'{side}_rows'])} {name} rows"
-        + (
-            f" ({percent(split[f'{side}_positive_rate'])} positive)"
-            if split[f"{side}_rows"]
-            else ""
-        )
-        for side, name in (("train", "training"), ("valid", "validation"))
-    ]
-    gap = f" {count(split['gap_rows'])} rows are in neither." if split["gap_rows"] else ""
-    return f"Split by {how}: {' and '.join(sides)}.{gap}"
-
-
 def refit_sentence(report: Json) -> str:
     model = report.get("model", {})
     return REFIT.format(**model) if model.get("refit") else ""
@@ -90,14 +75,11 @@ def budget_sentence(latency: Json) -> str:
     return f"{'Over' if latency['over_budget'] else 'Within'} the budget of {' and '.join(limits)}."
 
 
-def cross_name(columns: list[str]) -> str:
-    return " x ".join(columns)
+def cross_name(cross: Json) -> str:
+    return " x ".join(cross["columns"])
 
 
-def drift_flags(field: Json) -> str:
-    flags = {"coverage_drift": "missing rate", "value_drift": "values", "follows_clock": "clock"}
-    return ", ".join(word for key, word in flags.items() if field[key])
-
-
-def rank_of(model: Json) -> str:
-    return "invalid" if model["invalid"] else count(model["rank"])
+def trial_mark(trial: Json, sweep: Json) -> str:
+    if trial["latency"]["over_budget"]:
+        return "over budget"
+    return "recommended" if trial["max_seq_len"] == sweep["recommended"] else ""

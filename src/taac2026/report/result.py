@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from taac2026.files import FORMAT, read_json, write_text
+from taac2026.files import FORMAT, atomic, read_json, write_text
 
 
 class Report(Mapping[str, Any]):
@@ -41,6 +41,11 @@ class Report(Mapping[str, Any]):
 
         return summary(self.to_dict())
 
+    def _repr_html_(self) -> str | None:
+        from taac2026.report.page import framed
+
+        return framed(self.to_dict())
+
     def to_dict(self) -> dict[str, Any]:
         """The content of report.json, in which undefined values are None."""
         return _plain(self._sections, None)
@@ -49,7 +54,13 @@ class Report(Mapping[str, Any]):
         return json.dumps(self.to_dict(), ensure_ascii=False, allow_nan=False, indent=1)
 
     def save(self, folder: str | Path) -> None:
-        write_text(Path(folder) / "report.json", self.to_json())
+        """Write report.json and report.html. If either cannot be written, neither changes."""
+        from taac2026.report.page import render
+
+        content, page = self.to_json(), render(self.to_dict())
+        with atomic(Path(folder, "report.json")) as scratch:
+            scratch.write_text(content, encoding="utf-8")
+            write_text(Path(folder, "report.html"), page)
 
 
 def _plain(value: Any, undefined: float | None) -> Any:

@@ -45,7 +45,7 @@ def _blocks(report: Json) -> Iterator[Lines]:
     if "simulation" in report:
         yield _simulation(report["simulation"])
     if "split" in report:
-        yield paragraph(phrases.split_sentence(report["split"]))
+        yield paragraph(_split_sentence(report["split"]))
     elif "sample" in report:
         yield paragraph(phrases.sample_sentence(report["sample"]))
     if "metrics" in report:
@@ -76,6 +76,19 @@ def _findings(findings: list[Json]) -> Lines:
     return lines
 
 
+def _split_sentence(split: Json) -> str:
+    sides = [
+        f"{count(split[f'{side}_rows'])} {name} rows"
+        + (
+            f" ({percent(split[f'{side}_positive_rate'])} positive)"
+            if split[f"{side}_rows"]
+            else ""
+        )
+        for side, name in (("train", "training"), ("valid", "validation"))
+    ]
+    return f"Split by {split['method']}: {' and '.join(sides)}."
+
+
 def _metrics(report: Json) -> Lines:
     lines = [f"{'':<21}{'Value':>7}  {INTERVAL}"]
     for metric in phrases.headline_metrics(report):
@@ -88,8 +101,8 @@ def _comparison(report: Json) -> Iterator[Lines]:
     yield table(
         ("Model", "Rank", "AUC", INTERVAL, "PR-AUC", "Brier"),
         [
-            (m["name"], phrases.rank_of(m), score(m["auc"]), between(m["low"], m["high"]),
-             score(m["pr_auc"]), score(m["brier"]))
+            (m["name"], "invalid" if m["invalid"] else count(m["rank"]), score(m["auc"]),
+             between(m["low"], m["high"]), score(m["pr_auc"]), score(m["brier"]))
             for m in report["models"]
         ],
     )  # fmt: skip
@@ -141,7 +154,7 @@ def _profile(report: Json) -> Iterator[Lines]:
 
 
 def _features(features: Json, *, in_full: bool) -> Iterator[Lines]:
-    crosses = [{**c, "name": phrases.cross_name(c["columns"])} for c in features["crosses"]]
+    crosses = [{**c, "name": phrases.cross_name(c)} for c in features["crosses"]]
     lists = [("Best fields", "AUC lost", features["fields"][:TOP_ROWS])]
     if in_full:
         yield paragraph(" ".join(features["notes"]))
@@ -181,15 +194,11 @@ def _speed(report: Json) -> Lines:
 
 
 def _sweep(sweep: Json) -> Lines:
-    def mark(trial: Json) -> str:
-        if trial["latency"]["over_budget"]:
-            return " (over budget)"
-        return " (recommended)" if trial["max_seq_len"] == sweep["recommended"] else ""
-
     return table(
         ("Events", "Time", "AUC", "Change", INTERVAL),
         [
-            (f"{t['max_seq_len']}{mark(t)}", seconds(t["latency"]["seconds"]), score(t["auc"]),
+            (f"{t['max_seq_len']:<4} {phrases.trial_mark(t, sweep)}",
+             seconds(t["latency"]["seconds"]), score(t["auc"]),
              signed(t["delta_auc"]), between(t["low"], t["high"], signed))
             for t in sweep["trials"]
         ],

@@ -1,0 +1,107 @@
+"""One report of each kind, made by the real commands from data with awkward names and holes."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from awkward import CHINESE, ESCAPE, MARKUP, TAG
+from diagnosis_logs import COLUMNS, PlantedLog
+
+import taac2026
+
+
+def awkward_log(rows=3000):
+    log = PlantedLog(rows=rows, users=150)
+    log[CHINESE] = log.columns.pop("price")
+    log[TAG] = np.where(log.valid, None, log.columns.pop("site"))  # so that a finding names it
+    log[MARKUP] = np.array([TAG, CHINESE, ESCAPE])[np.arange(rows) % 3]
+    log["empty"] = np.full(rows, np.nan)
+    return log
+
+
+def scored_table(rows=600, **replaced):
+    log = awkward_log(rows)
+    columns = {"label": log["y"], "logit": log.logit, MARKUP: log[MARKUP]}
+    return pa.table(columns | replaced)
+
+
+def run(folder):
+    pytest.importorskip("torch")
+    taac2026.simulate(folder / "data", rows=1500, shape="tiny", drift=True)
+    taac2026.run(folder / "data", folder / "run", epochs=2, refit=True, max_seq_len=8)
+    taac2026.latency(folder / "run", budget_seconds=1e-6)
+    return taac2026.Report.load(folder / "run")
+
+
+def train(folder):
+    pytest.importorskip("torch")
+    return taac2026.train(awkward_log(1000).table(), folder, epochs=1, **COLUMNS)
+
+
+def one_class(_):
+    log = awkward_log(500)
+    log["y"][log.valid] = 0
+    return log.diagnose()
+
+
+def no_training_rows(_):
+    log = awkward_log(200)
+    log.valid[:] = True
+    return log.diagnose()
+
+
+def features(_):
+    def score(table):
+        return table[CHINESE].to_numpy() + table["quality"].to_numpy()
+
+    return taac2026.features(awkward_log().table(), score=score, **COLUMNS)
+
+
+def compare(_):
+    weaker = awkward_log(600)["quality"]
+    return taac2026.compare({TAG: scored_table(logit=weaker), CHINESE: scored_table()})
+
+
+def eda_against(_):
+    table = awkward_log().table()
+    return taac2026.dataset_eda(table[:2400], against=table[2400:], **COLUMNS)
+
+
+def one_class_table():
+    return scored_table(label=np.ones(600, np.int8))
+
+
+MAKERS = {
+    "run": run,
+    "train": train,
+    "diagnose": lambda _: awkward_log().diagnose(by=[MARKUP]),
+    "tiny": lambda _: awkward_log(20).diagnose(),
+    "one class": one_class,
+    "no training rows": no_training_rows,
+    "evaluate": lambda _: taac2026.evaluate(scored_table(), by=[MARKUP]),
+    "one row": lambda _: taac2026.evaluate(scored_table()[:1]),
+    "constant scores": lambda _: taac2026.evaluate(scored_table(logit=np.zeros(600))),
+    "compare": compare,
+    "compare one class": lambda _: taac2026.compare(one_class_table(), one_class_table()),
+    "eda": lambda _: taac2026.dataset_eda(awkward_log().table(), **COLUMNS),
+    "eda against": eda_against,
+    "eda unlabelled": lambda _: taac2026.dataset_eda(pa.table({TAG: [1.5, None, 2.0]})),
+    "features": features,
+    "features with no model": lambda _: taac2026.features(awkward_log().table(), **COLUMNS),
+}
+
+
+@pytest.fixture(scope="session")
+def report_of(tmp_path_factory):
+    made = {}
+
+    def report(kind):
+        if kind not in made:
+            made[kind] = MAKERS[kind](tmp_path_factory.mktemp("report"))
+        return made[kind]
+
+    return report
+
+
+@pytest.fixture(params=MAKERS)
+def any_report(request, report_of):
+    return report_of(request.param)

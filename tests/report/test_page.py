@@ -1,0 +1,146 @@
+"""The page, as a reader meets it in headless Chromium."""
+
+import re
+import shutil
+
+import pytest
+from awkward import CHINESE, MARKUP, TAG
+
+from taac2026 import Report
+
+playwright = pytest.importorskip("playwright.sync_api")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        pytest.skip("Chromium is not on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    return browser.new_page()
+
+
+@pytest.fixture
+def show(tab, tmp_path):
+    """Opens a report. Any console message, error or request then fails the test."""
+    url, events = (tmp_path / "report.html").as_uri(), []
+    listeners = {
+        "console": lambda message: events.append(message.text),
+        "pageerror": lambda error: events.append(str(error)),
+        "request": lambda request: request.url == url or events.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+
+    def opened(report):
+        report.save(tmp_path)
+        tab.set_viewport_size({"width": 1280, "height": 800})
+        tab.goto(url)
+        return tab
+
+    yield opened
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert events == []
+
+
+def table_in(page, section, title):
+    return page.locator(f"#{section} details.table", has=page.locator(f"h3:text-is('{title}')"))
+
+
+def names_in(table):
+    return table.locator("tbody tr:visible td.name").all_inner_texts()
+
+
+def test_every_page_is_whole_and_fits_a_phone(show, any_report):
+    page = show(any_report)
+    assert page.locator("h2").first.inner_text() == "Findings"
+    assert page.locator("section > .how").count() == page.locator("nav a").count() > 1
+    assert page.locator("img").count() == 0
+    assert page.locator("script").count() == 1
+    text = page.locator("main").text_content()
+    assert not re.search(r"\b(nan|NaN|inf)\b|None[.,%]| None ", text)
+    assert all(finding["message"] in text for finding in any_report["findings"])
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_names_stay_text(show, report_of):
+    page = show(report_of("diagnose"))
+    assert TAG in page.locator("#findings").inner_text()
+    assert {CHINESE, MARKUP} <= set(names_in(table_in(page, "profile", "Fields")))
+    assert {CHINESE, TAG} <= set(names_in(table_in(page, "slices", f"By {MARKUP}")))
+
+
+def test_a_chart_tells_of_the_nearest_point(show, report_of):
+    report = report_of("compare")
+    page = show(report)
+    assert not page.locator("#tip").is_visible()
+    page.set_viewport_size({"width": 1280, "height": 2000})
+    for model, point in zip(report["models"], page.locator(".chart circle").all(), strict=True):
+        box = point.bounding_box()
+        page.mouse.move(box["x"] - 8, box["y"] + 8)
+        assert page.locator("#tip").is_visible()
+        assert (
+            page.locator("#tip").inner_text().startswith(f"{model['name']}\nAUC {model['auc']:.4f}")
+        )
+    assert page.locator("img").count() == 0
+
+
+def test_error_bars_are_drawn_in_proportion_from_zero(show, report_of):
+    report = report_of("features")
+    rows = table_in(show(report), "features", "Fields").locator("tbody tr")
+
+    def from_zero(row):
+        zero, dot = (row.locator(mark).bounding_box() for mark in ("line.axis", "circle"))
+        return dot["x"] + dot["width"] / 2 - zero["x"] - zero["width"] / 2
+
+    best, second = report["features"]["fields"][:2]
+    drawn = from_zero(rows.nth(1)) / from_zero(rows.nth(0))
+    assert drawn == pytest.approx(second["gain"] / best["gain"], abs=0.01)
+
+
+def test_140_fields_fold_filter_and_sort(show, report_of):
+    content = report_of("eda").to_dict()
+    field = content["profile"]["fields"][0]
+    content["profile"]["fields"] = [
+        {**field, "name": f"f{i}", "auc": 0.5 + i / 1000 if i else None} for i in range(140)
+    ]
+    table = table_in(show(Report(content)), "profile", "Fields")
+    assert names_in(table) == [f"f{i}" for i in range(139, 127, -1)]
+    table.get_by_role("button", name="Show all 140").click()
+    for _ in ("descending", "ascending"):
+        table.get_by_role("button", name="AUC alone").click()
+    assert names_in(table) == [*(f"f{i}" for i in range(1, 140)), "f0"]
+    table.get_by_role("searchbox").fill("F77")
+    assert names_in(table) == ["f77"]
+
+
+def test_what_is_missing_says_why(show, report_of):
+    assert "There are no positive rows." in show(report_of("one class")).inner_text("#metrics")
+    assert "no training rows" in show(report_of("no training rows")).inner_text("#drift")
+    assert "needs runs that were timed" in show(report_of("compare")).inner_text("#models")
+
+
+def test_a_run_shows_its_training_its_budget_and_which_model_was_measured(show, report_of):
+    page = show(report_of("run"))
+    assert "describe validated.safetensors" in page.inner_text("#metrics")
+    assert "Over the budget" in page.inner_text("#latency")
+    assert {"AUC", "Loss", "AUC against time"} <= set(page.locator("figure h3").all_inner_texts())
+
+
+def test_a_notebook_neither_styles_the_page_nor_is_left_by_its_links(tab, report_of):
+    tab.set_viewport_size({"width": 1000, "height": 800})
+    tab.goto("about:blank")
+    tab.set_content("<style>h1 { display: none }</style>" + report_of("diagnose")._repr_html_())
+    frame = tab.frame_locator("iframe")
+    assert frame.locator("h1").is_visible()
+    frame.locator("nav a[href='#slices']").click()
+    playwright.expect(frame.locator("#slices h2")).to_be_in_viewport()
+    assert tab.frames[1].url == "about:srcdoc"

@@ -1,0 +1,72 @@
+import io
+import sys
+from pathlib import Path
+
+from awkward import CHINESE, MARKUP, TAG
+
+import taac2026
+from taac2026.report.plain_text import table, width_of
+from taac2026.report.terminal import print_summary
+
+
+def words(report):
+    return " ".join(str(report).split())
+
+
+def test_every_summary_is_short_plain_text_that_fits_80_columns(any_report):
+    lines = str(any_report).split("\n")
+    assert repr(any_report) == str(any_report)
+    assert 3 <= len(lines) <= 60
+    assert all(line.isprintable() for line in lines)
+    assert max(map(len, lines[1:])) <= 80  # the first holds a path, which is never broken
+    assert not {"None", "nan", "nan%"} & set(words(any_report).split())
+
+
+def test_metrics_come_with_intervals_or_a_reason(report_of):
+    report = report_of("evaluate")
+    low, high = report["intervals"]["auc"]
+    assert f"AUC {report['metrics']['auc']:.4f} {low:.4f} to {high:.4f}" in words(report)
+    assert f"GAUC by user n/a {report['undefined']['gauc']}" in words(report)
+    assert "AUC n/a There are no positive rows." in words(report_of("one class"))
+
+
+def test_the_first_finding_comes_with_its_advice(report_of):
+    report = report_of("diagnose")
+    first = report["findings"][0]
+    assert f"{first['severity']} {first['message']} -> {first['advice']}" in words(report)
+    assert "2,400 training rows" in words(report)
+
+
+def test_names_stay_text(report_of):
+    text = str(report_of("evaluate"))
+    assert MARKUP in text
+    assert CHINESE in text
+    assert r"\x1b[31mred\r\n" in text
+
+
+def test_compare_gives_its_verdict(report_of):
+    report = report_of("compare")
+    assert f"{CHINESE} is better than {TAG}" in words(report)
+
+
+def test_simulate_tells_what_was_planted(tmp_path):
+    report = taac2026.simulate(tmp_path, rows=200, shape="tiny")
+    assert f"{report['simulation']['best_auc']:.4f}" in words(report)
+    assert all(name in words(report) for name in report["simulation"]["planted"])
+    assert report._repr_html_() is None
+
+
+def test_wide_characters_and_long_names_keep_the_columns_aligned():
+    lines = table(("Name", "Rows"), [(CHINESE * 9, "1"), ("x" * 200 + "_17", "22"), ("a", "3")])
+    assert set(map(width_of, lines)) == {80}
+    assert "_17" in lines[2]
+
+
+def test_an_ascii_pipe_gets_escapes_and_the_page(report_of, monkeypatch):
+    pipe = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
+    monkeypatch.setattr(sys, "stdout", pipe)
+    print_summary(report_of("compare"), Path("out/report.html"))
+    pipe.seek(0)
+    text = pipe.read()
+    assert r"\u5546" in text
+    assert text.endswith(f"{Path('out/report.html')}\n")
