@@ -20,7 +20,9 @@ count = _format(",.0f")
 
 
 def signed(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{round(value, 4) + 0.0:+.4f}"  # never -0.0000
+    if value is None:
+        return UNDEFINED
+    return f"{value:+.4f}" if round(value, 4) else score(0)
 
 
 def percent(share: float | None) -> str:
@@ -49,5 +51,5 @@ def between(low: float | None, high: float | None, style: Format = score) -> str
 
 
 def moment(time: str) -> str:
-    """An ISO time to the minute. A row position or a plain number stays as it is."""
-    return time[:-4].replace("T", " ") if time.endswith("Z") else time
+    """A time in UTC, to the minute. A row position or a plain number stays as it is."""
+    return time[:-4].replace("T", " ") + " UTC" if time.endswith("Z") else time

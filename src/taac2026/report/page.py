@@ -44,6 +44,9 @@ TITLES = {
     "compare": "Comparison",
     "eda": "Data report",
     "diagnose": "Diagnosis",
+    "features": "Feature report",
+    "latency": "Latency report",
+    "predict": "Scoring report",
 }
 
 

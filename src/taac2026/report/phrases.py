@@ -45,9 +45,7 @@ def headline_metrics(report: Json) -> list[Metric]:
 
 
 def _coverage(gauc: Json, groups: str) -> str:
-    return (
-        f"Covers {percent(gauc['coverage'])} of {groups}, {percent(gauc['row_coverage'])} of rows."
-    )
+    return f"Coverage: {percent(gauc['coverage'])} of {groups}, {percent(gauc['row_coverage'])} of rows."
 
 
 def sample_sentence(sample: Json) -> str:
@@ -77,6 +75,10 @@ def budget_sentence(latency: Json) -> str:
 
 def cross_name(cross: Json) -> str:
     return " x ".join(cross["columns"])
+
+
+def slice_caveat(one: Json) -> str:
+    return "one class" if one["auc"] is None else "too small" if one["too_small"] else ""
 
 
 def trial_mark(trial: Json, sweep: Json) -> str:

@@ -9,6 +9,7 @@ from taac2026.report.scales import Scale, Tick
 
 Key = str | Callable[[Json], Any]
 MOST_ROWS = 1000
+LEAST_SPAN = 0.002  # of AUC, so that differences of nothing are not drawn large
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,8 @@ def share(head: str, key: Key) -> Column:
 
 
 def interval_scale(records: Iterable[Json], key: str, reference: float | None) -> Scale:
-    return Scale.around([reference, *(r[end] for r in records for end in (key, "low", "high"))])
+    ends = [record[end] for record in records for end in (key, "low", "high")]
+    return Scale.around(ends if reference is None else [*ends, reference, reference + LEAST_SPAN])
 
 
 def estimate(
@@ -115,7 +117,7 @@ def estimate(
 
     return [
         figure(head, key, style),
-        Column("", whisker, "plot", scale.ticks(most=4)),
+        Column("", whisker, "plot", scale.ticks(most=5)),
         Column("95% interval", ends),
     ]
 

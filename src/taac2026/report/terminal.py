@@ -93,7 +93,9 @@ def _metrics(report: Json) -> Lines:
     lines = [f"{'':<21}{'Value':>7}  {INTERVAL}"]
     for metric in phrases.headline_metrics(report):
         lead = f"{metric.name:<21}{metric.value or 'n/a':>7}  "
-        lines += paragraph(f"{metric.interval}  {metric.remark}".strip(), lead) or [lead.rstrip()]
+        lines += paragraph(metric.interval or metric.remark, lead)
+        if metric.interval:
+            lines += paragraph(metric.remark, " " * len(lead))
     return lines + paragraph(phrases.refit_sentence(report))
 
 
@@ -112,7 +114,7 @@ def _comparison(report: Json) -> Iterator[Lines]:
 def _slices(group: Json) -> Lines:
     rows = [
         (s["name"], count(s["rows"]), count(s["positives"]), score(s["auc"]),
-         "too small" if s["too_small"] else between(s["low"], s["high"]),
+         phrases.slice_caveat(s) or between(s["low"], s["high"]),
          ratio(s["calibration_ratio"]))
         for s in group["slices"]
     ]  # fmt: skip

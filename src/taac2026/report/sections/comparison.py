@@ -31,8 +31,8 @@ def verdicts_section(report: Json) -> Section:
     return Section(
         "verdicts",
         "Verdicts",
-        "Each model against the first, in a paired test on the same rows. A gain is real if its "
-        "interval is clear of zero.",
+        "Each model against the first, in a paired test on the same rows. A verdict of better or "
+        "worse needs an adjusted p below 0.05.",
         [Findings(verdicts), table(f"Against {pairs[0]['a']}", pairs, columns, note)],
     )
 

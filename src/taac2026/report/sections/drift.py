@@ -25,20 +25,21 @@ def drift_section(report: Json) -> Section:
 def _blocks(drift: Json) -> Iterator[Block]:
     yield drift["note"]
     yield Stats(list(_stats(drift)))
-    yield Charts([_positive_rate(drift), _missing_rates(drift)])
+    if drift["windows"]:
+        yield Charts([_positive_rate(drift), _missing_rates(drift)])
     columns = [
         name("Field", "title", lambda f: ", ".join(word for key, word in FLAGS.items() if f[key])),
         figure("Missing before", "missing_train", percent),
         figure("after", "missing_valid", percent),
-        sparkline("By window", "missing_by_window"),
+        sparkline("Missing by window", "missing_by_window"),
         figure("Value shift", "distance", rough),
         figure("p", "distance_p_value", p_value),
         figure("Unseen ids", lambda f: f["novelty"] and f["novelty"]["unseen_rows"], percent),
         words("Largest change", _largest_change),
     ]
     note = (
-        f"{count(drift['fields_tested'])} were tested. A value shift of 0.1 is like a normal "
-        "variable moving by a third of its spread."
+        "Those that moved most come first. A value shift of 0.1 is like a normal variable moving "
+        "by a third of its spread."
     )
     yield table("Fields", drift["fields"], columns, note)
 
@@ -70,9 +71,13 @@ def _largest_change(field: Json) -> str:
 
 
 def _time_axis(windows: list[Json]) -> Axis:
-    """Labelled where each side starts."""
-    starts = {w["side"]: (i, moment(w["start"])) for i, w in reversed(list(enumerate(windows)))}
-    return Axis("Time windows, oldest first", labels=tuple(starts.values()), holds=(-0.5,))
+    """Labelled where the second side starts, and at the first window if there is room."""
+    cut = next(
+        (i for i, window in enumerate(windows) if window["side"] == "valid"), len(windows) - 1
+    )
+    places = (0, cut) if cut >= len(windows) / 2 else (cut,)
+    labels = tuple((place, moment(windows[place]["start"])) for place in places)
+    return Axis("Time windows, oldest first", holds=(-0.5, len(windows) - 0.5), labels=labels)
 
 
 def _point(place: int, window: Json, what: str, share: float | None) -> Point:

@@ -25,7 +25,7 @@ def findings_section(report: Json) -> Section:
         "Findings",
         "Most important first, each with its evidence and what to do next.",
         [
-            None if faults else "No check found a fault.",
+            None if faults else "No warnings or errors.",
             Findings(findings[:cut], findings[cut:]) if findings else None,
         ],
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from taac2026.report.blocks import Block, Section
 from taac2026.report.formats import Json, count, percent, ratio, score
+from taac2026.report.phrases import slice_caveat
 from taac2026.report.scales import Scale
 from taac2026.report.tables import Column, estimate, figure, interval_scale, name, table
 
@@ -44,7 +45,7 @@ def _blocks(slices: Json, overall: float | None, why_no_gauc: str | None) -> Ite
 
 def _columns(scale: Scale, overall: float | None) -> list[Column]:
     return [
-        name("Slice", tag=lambda one: "too small" if one["too_small"] else ""),
+        name("Slice", tag=slice_caveat),
         figure("Rows", "rows", count),
         figure("Positives", "positives", count),
         *estimate("AUC", "auc", score, scale, overall),

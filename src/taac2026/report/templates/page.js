@@ -113,7 +113,7 @@ const links = all("nav a");
 const sections = all("section");
 
 function markCurrent() {
-  const current = sections.findLastIndex((s) => s.getBoundingClientRect().top < innerHeight / 3);
+  const current = sections.findLastIndex((s) => s.getBoundingClientRect().top < 120);
   links.forEach((link, place) => link.classList.toggle("current", place === Math.max(current, 0)));
 }
 
