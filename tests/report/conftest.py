@@ -26,8 +26,9 @@ def scored_table(rows=600, **replaced):
 
 def run(folder):
     pytest.importorskip("torch")
-    taac2026.simulate(folder / "data", rows=1500, shape="tiny", drift=True)
-    taac2026.run(folder / "data", folder / "run", epochs=2, refit=True, max_seq_len=8)
+    taac2026.simulate(folder / "data", rows=1000, shape="tiny", drift=True)
+    retrain = {"retrain": ["domain_a"], "retrain_seeds": 2}
+    taac2026.run(folder / "data", folder / "run", epochs=2, refit=True, max_seq_len=8, **retrain)
     taac2026.latency(folder / "run", budget_seconds=1e-6)
     return taac2026.Report.load(folder / "run")
 

@@ -131,6 +131,8 @@ def test_what_is_missing_says_why(show, report_of):
 def test_a_run_shows_its_training_its_budget_and_which_model_was_measured(show, report_of):
     page = show(report_of("run"))
     assert "describe validated.safetensors" in page.inner_text("#metrics")
+    assert names_in(table_in(page, "features", "Retrained")) == ["domain_a"]
+    assert "Inference time" in table_in(page, "features", "Domains").inner_text()
     assert "Over the budget" in page.inner_text("#latency")
     assert {"AUC", "Loss", "AUC against time"} <= set(page.locator("figure h3").all_inner_texts())
 

@@ -57,7 +57,7 @@ def _blocks(report: Json) -> Iterator[Lines]:
     if command == "eda":
         yield from _profile(report)
     if "features" in report:
-        yield from _features(report["features"], in_full=command == "features")
+        yield from _features(report, in_full=command == "features")
     yield _speed(report)
     if command == "latency" and report.get("sequence_sweep"):
         yield _sweep(report["sequence_sweep"])
@@ -127,7 +127,7 @@ def _profile(report: Json) -> Iterator[Lines]:
     profile, label = report["profile"], report["profile"]["label"]
     rate = "" if label["positive_rate"] is None else f", {percent(label['positive_rate'])} positive"
     yield paragraph(
-        f"{count(profile['rows'])} rows and {sum(profile['kinds'].values())} fields{rate}. "
+        f"{count(profile['rows'])} rows{rate}. Fields: {sum(profile['kinds'].values())}. "
         f"{label['explanation']}"
     )
     scored = [field for field in profile["fields"] if field["auc"] is not None]
@@ -155,7 +155,8 @@ def _profile(report: Json) -> Iterator[Lines]:
         )
 
 
-def _features(features: Json, *, in_full: bool) -> Iterator[Lines]:
+def _features(report: Json, *, in_full: bool) -> Iterator[Lines]:
+    features = report["features"]
     crosses = [{**c, "name": phrases.cross_name(c)} for c in features["crosses"]]
     lists = [("Best fields", "AUC lost", features["fields"][:TOP_ROWS])]
     if in_full:
@@ -170,8 +171,9 @@ def _features(features: Json, *, in_full: bool) -> Iterator[Lines]:
             (r["name"], signed(r["gain"]), between(r["low"], r["high"], signed)) for r in records
         ]
         yield table((title, gain, INTERVAL), rows)
-    if in_full and features["recommendation"] and not features["recommendation"]["ignore"]:
-        yield paragraph(features["recommendation"]["summary"])  # otherwise it is a finding
+    if in_full and (recommendation := features["recommendation"]):
+        shown = [finding["message"] for finding in report["findings"][:FINDINGS]]
+        yield [] if recommendation["summary"] in shown else paragraph(recommendation["summary"])
 
 
 def _speed(report: Json) -> Lines:

@@ -12,21 +12,28 @@ CHARTED_FIELDS = 3
 
 
 def drift_section(report: Json) -> Section:
-    sides = report["drift"]["sides"]
-    return Section(
-        "drift",
-        "Drift",
-        f"How {sides['valid']} and {sides['train']} differ. A field is tagged only if its change "
-        "is both large and beyond chance.",
-        _blocks(report["drift"]),
-    )
+    drift = report["drift"]
+    if len({window["side"] for window in drift["windows"]}) < 2:
+        how, blocks = "How the data changes over time. Flat lines are steady.", _one_side(drift)
+    else:
+        how = (
+            f"From {drift['sides']['train']} to {drift['sides']['valid']}. A field is tagged only "
+            "if its change is both large and beyond chance."
+        )
+        blocks = _two_sides(drift)
+    return Section("drift", "Drift", how, [drift["note"], *blocks])
 
 
-def _blocks(drift: Json) -> Iterator[Block]:
-    yield drift["note"]
-    yield Stats(list(_stats(drift)))
-    if drift["windows"]:
+def _one_side(drift: Json) -> Iterator[Block]:
+    if len(drift["windows"]) > 1:
         yield Charts([_positive_rate(drift), _missing_rates(drift)])
+        columns = [name("Field", "title"), sparkline("Missing by window", "missing_by_window")]
+        yield table("Each field's missing rate", drift["fields"], columns, folded=True)
+
+
+def _two_sides(drift: Json) -> Iterator[Block]:
+    yield Stats(list(_stats(drift)))
+    yield Charts([_positive_rate(drift), _missing_rates(drift)])
     columns = [
         name("Field", "title", lambda f: ", ".join(word for key, word in FLAGS.items() if f[key])),
         figure("Missing before", "missing_train", percent),
@@ -60,7 +67,7 @@ def _stats(drift: Json) -> Iterator[Stat]:
                 f"{percent(seen['cold_rows'])} of rows are cold; "
                 f"{percent(seen['usual_cold_rows'])} is usual.",
             )
-    if drift["fields"] and not drift["note"]:
+    if drift["fields"]:
         moved = sum(field["coverage_drift"] or field["value_drift"] for field in drift["fields"])
         yield Stat("Fields that drift", str(moved), f"of {count(drift['fields_tested'])}")
 
