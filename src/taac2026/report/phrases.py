@@ -45,7 +45,8 @@ def headline_metrics(report: Json) -> list[Metric]:
 
 
 def _coverage(gauc: Json, groups: str) -> str:
-    return f"Coverage: {percent(gauc['coverage'])} of {groups}, {percent(gauc['row_coverage'])} of rows."
+    rows = percent(gauc["row_coverage"])
+    return f"Coverage: {percent(gauc['coverage'])} of {groups}, {rows} of rows."
 
 
 def sample_sentence(sample: Json) -> str:
