@@ -80,6 +80,12 @@ def test_the_seed_decides_everything(tmp_path):
     assert not read(tmp_path / "a").equals(read(tmp_path / "c"))
 
 
+def test_the_validation_truth_follows_the_default_split(tmp_path):
+    simulate(tmp_path, rows=500, shape="tiny")
+    rows = pq.read_table(tmp_path / "_truth/valid.parquet")["row"]
+    assert np.array_equal(rows, open_dataset(tmp_path, DataConfig()).split.valid)
+
+
 def test_unlabelled_files_hold_later_rows_of_new_users(tmp_path):
     simulate(tmp_path / "train", rows=300)
     simulate(tmp_path / "test", rows=100, unlabelled=True, schema_file=False)

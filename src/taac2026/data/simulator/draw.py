@@ -42,7 +42,7 @@ def make_world(config: SimulationConfig, seed: int) -> World:
 
 
 def draw_block(world: World, first_row: int, rows: int) -> tuple[pa.Table, pa.Table]:
-    """The rows, and the truth about them."""
+    """The rows, and the truth about them with their times."""
     config = world.config
     rng = np.random.default_rng([world.seed, 2, config.unlabelled, first_row])
     positions = np.arange(first_row, first_row + rows)
@@ -70,7 +70,7 @@ def draw_block(world: World, first_row: int, rows: int) -> tuple[pa.Table, pa.Ta
         "timestamp": times,
     }
     truth = {"row": positions, "user_id": users, "label": labels.astype(np.int8), "logit": logit}
-    return pa.table(head | fields), pa.table(truth)
+    return pa.table(head | fields), pa.table(truth | {"timestamp": times})
 
 
 def _static(world: World, rng: Rng, items: Ints, drifted: Flags) -> dict[str, pa.Array]:

@@ -11,9 +11,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from taac2026.config.data import DataConfig
 from taac2026.data.simulator.draw import World, draw_block
 from taac2026.data.simulator.effects import EFFECTS, RECENT
 from taac2026.domain.metrics import binary_auc
+from taac2026.domain.split import cut_time
 from taac2026.errors import InputError
 from taac2026.files import write_json
 from taac2026.progress import Meter
@@ -35,7 +37,7 @@ def write_simulation(world: World, out: Path, overwrite: bool) -> dict[str, Any]
         truth = _write_shards(world, scratch, shards)
         summary = _summary(world, truth, shards)
         write_json(scratch / TRUTH / "truth.json", summary)
-        pq.write_table(truth, scratch / TRUTH / "truth.parquet")
+        _write_logits(truth, scratch / TRUTH)
         if world.config.schema_file:
             (scratch / "schema.json").write_text(json.dumps(world.plan.schema_json()))
         for path in replaced:
@@ -78,6 +80,14 @@ def _write_shards(world: World, folder: Path, shards: int) -> pa.Table:
             truths.append(truth)
             meter.add(len(truth))
     return pa.concat_tables(truths)
+
+
+def _write_logits(truth: pa.Table, folder: Path) -> None:
+    """For all rows, and for those on which a run with the default split validates."""
+    times, truth = truth["timestamp"].to_numpy(), truth.drop_columns("timestamp")
+    pq.write_table(truth, folder / "truth.parquet")
+    valid = times >= cut_time(times, DataConfig().val_ratio)
+    pq.write_table(truth.filter(valid), folder / "valid.parquet")
 
 
 def _summary(world: World, truth: pa.Table, shards: int) -> dict[str, Any]:
