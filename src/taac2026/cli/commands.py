@@ -109,7 +109,7 @@ COMMANDS = {
             **REPORT,
             **MOVED,
         },
-        (DataConfig, DiagnosisConfig),
+        (DataConfig, ScoreConfig, DiagnosisConfig),
     ),
     "features": Command(
         "features",

@@ -64,8 +64,10 @@ def _add_options(parser: argparse.ArgumentParser, command: Command) -> None:
     parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
     parser.add_argument("--quiet", action="store_true", help="Show no progress.")
     groups: dict[type, Any] = {}
+    added = set()  # classes may share a base
     for config in command.configs:
-        for setting in fields(config):
+        for setting in (s for s in fields(config) if s.name not in added):
+            added.add(setting.name)
             owner = next(c for c in config.__mro__ if setting.name in get_annotations(c))
             if owner not in groups:
                 groups[owner] = parser.add_argument_group(str(owner.__doc__).rstrip("."))

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from taac2026.config.options import option
-from taac2026.config.scores import ScoreConfig
+from taac2026.config.scores import MetricConfig
 
 
 @dataclass(frozen=True)
-class DiagnosisConfig(ScoreConfig):
+class DiagnosisConfig(MetricConfig):
     """Diagnosis."""
 
     weak_gap: float = option(

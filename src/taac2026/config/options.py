@@ -70,7 +70,7 @@ def _convert(value: Any, kind: Any, limits: Mapping[str, Any]) -> Any:
     if kind in (int, float):
         return _number(value, kind, limits["low"], limits["high"])
     if kind is str:
-        if value is None or isinstance(value, list | tuple | dict):
+        if value is None or isinstance(value, list | tuple | dict) or hasattr(value, "columns"):
             raise ValueError("takes one value")
         return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
     return value

@@ -7,13 +7,19 @@ from taac2026.config.options import Config, option
 
 
 @dataclass(frozen=True)
-class ScoreConfig(Config):
+class MetricConfig(Config):
+    """Metrics."""
+
+    by: tuple[str, ...] = option((), "Also give the metrics for each value of this column.", "COL")
+    gauc_weighting: Literal["rows", "positives", "equal"] = option(
+        "rows", "What each group counts for in GAUC."
+    )
+
+
+@dataclass(frozen=True)
+class ScoreConfig(MetricConfig):
     """Scores (columns named logit or probability need no option)."""
 
     logit: str | None = option(None, "The column of logits, or of any raw scores.", "COL")
     probability: str | None = option(None, "The column of probabilities.", "COL")
     key: tuple[str, ...] = option((), "A column by which rows of two tables are matched.", "COL")
-    by: tuple[str, ...] = option((), "Also give the metrics for each value of this column.", "COL")
-    gauc_weighting: Literal["rows", "positives", "equal"] = option(
-        "rows", "What each group counts for in GAUC: rows, positives or equal."
-    )

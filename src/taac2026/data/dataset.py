@@ -25,7 +25,8 @@ class Dataset:
     config: DataConfig
 
 
-def open_dataset(data: Data, config: DataConfig) -> Dataset:
+def open_dataset(data: Data, config: DataConfig, valid: Data | None = None) -> Dataset:
+    """`valid` is the table that `config.valid` stands for, where it has no path."""
     if config.valid and config.split_time:
         raise InputError("--valid and --split-time both choose the validation rows. Give one.")
     source = open_source(data, config.encoding)
@@ -33,7 +34,7 @@ def open_dataset(data: Data, config: DataConfig) -> Dataset:
     source = conform(source, layout)
     own_rows = source.rows
     if config.valid:
-        valid = conform(open_source(config.valid, config.encoding), layout)
+        valid = conform(open_source(config.valid if valid is None else valid, config.encoding), layout)
         for name in filter(None, (layout.label, layout.weight)):
             valid.column(name)
         source = concat(source, valid)

@@ -55,6 +55,11 @@ class Layout:
                 domains.setdefault(field.domain, []).append(field)
         return domains
 
+    @property
+    def role_columns(self) -> list[str]:
+        """The columns that are no fields, but that a model may learn from all the same."""
+        return [name for name in (self.user, self.item, self.time) if name]
+
     def without(self, columns: list[str], reason: str) -> "Layout":
         """Leave fields out. Amounts that lose their categories become a plain vector."""
         fields = tuple(

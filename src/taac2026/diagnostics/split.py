@@ -34,6 +34,15 @@ class SplitSummary:
     train_outcomes_fixed_after_cut: int | None
 
 
+def origin_sections(dataset: Dataset) -> dict[str, Any]:
+    """The sections "data" and "columns"."""
+    roles = ("label", "user", "item", "time", "weight")
+    return {
+        "data": {"name": dataset.source.name, "fingerprint": dataset.source.fingerprint},
+        "columns": {role: getattr(dataset.layout, role) for role in roles},
+    }
+
+
 def split_section(dataset: Dataset, *, own_model: bool = True) -> dict[str, Any]:
     """The sections "split" and "findings". What another model's rows saw is not known."""
     log, split = dataset.log, dataset.split

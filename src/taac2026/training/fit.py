@@ -36,6 +36,8 @@ from taac2026.training.screening import evidence, trust
 AVERAGE_SHARE = 0.25  # of an epoch's steps, which the average of dense weights spans
 MIN_GAIN = 2e-4  # of AUC on the tail, for an epoch to count as better
 TAIL_PACE = 1.0
+DECAY = 0.0
+TAIL_DECAY = 0.0
 Scorer = Callable[[Rows], Any]
 
 
@@ -123,6 +125,7 @@ class _Session:
         steps = in_batches(shuffled(rows, (job.seed, number)), job.batch_size)[progress.step :]
         own = [step[team.rank :: team.size] for step in steps]
         batches = fetched(job.store, [r for r in own if len(r)], device_of(self.learner.network))
+        total = progress.step + len(steps)
         meter = Meter(self._pass_name(), len(rows), len(rows) - sum(map(len, steps)))
         memory = max(AVERAGE_SHARE * len(lessons.head) / job.batch_size, 1)
         for step, mine in zip(steps, own, strict=True):
@@ -135,7 +138,7 @@ class _Session:
                 loss = self.learner.backward(next(batches), *targets, len(mine) / len(step))
             loss = float(team.add_up(np.array([loss]))[0])
             self._require_finite(loss)
-            self.learner.update(len(step), TAIL_PACE if progress.on_tail else 1.0, memory)
+            self.learner.update(len(step), TAIL_PACE * (1 - TAIL_DECAY * progress.step / total) if progress.on_tail else 1.0 - DECAY * progress.step / total, memory)
             progress.step += 1
             progress.rows += len(step)
             progress.loss += loss * len(step)

@@ -19,6 +19,7 @@ from taac2026.errors import InputError
 from taac2026.files import FORMAT, read_json, write_json, write_text
 from taac2026.workflows.run_folder import CONFIG, ORIGIN, RESULTS, STORE, is_run, locked
 
+IN_MEMORY = "(a table in memory)"  # stands in the config for a validation table without a path
 MARK = ".taac-job"  # tells that a folder's store is ours, and that all processes see one folder
 
 
@@ -39,7 +40,7 @@ def settled(
     stored = read_toml(folder / CONFIG) if resume and is_run(folder) else {}
     settings = values_of(*(build(kind, stored | given) for kind in classes))
     resolve_parts(settings["encoder"], settings["interaction"])
-    if settings["valid"]:
+    if settings["valid"] not in (None, IN_MEMORY):
         settings["valid"] = str(Path(settings["valid"]).absolute())
     if stored:
         before = values_of(*(build(kind, stored) for kind in classes))
@@ -54,6 +55,11 @@ def settled(
     return settings
 
 
+def holds_results(folder: Path) -> bool:
+    """Whether there is work to lose. A job that ended while preparing left only its settings."""
+    return any((folder / name).exists() for name in RESULTS if name not in (CONFIG, ORIGIN))
+
+
 def _check_free(folder: Path, resume: bool, overwrite: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. --out takes a folder.")
@@ -61,7 +67,8 @@ def _check_free(folder: Path, resume: bool, overwrite: bool) -> None:
     if (folder / STORE).exists() and not ours:
         raise InputError(f"{folder / STORE} is in the way. Move it, or choose another --out.")
     present = [name for name in RESULTS if (folder / name).exists()]
-    if present and not (overwrite or (resume and ours)):
+    taken = holds_results(folder) if ours else present
+    if taken and not (overwrite or (resume and ours)):
         with locked(folder):
             held = "a run" if is_run(folder) else present[0]
             raise InputError(
@@ -98,7 +105,7 @@ def claimed(
 def begin(
     folder: Path, data: Data, dataset: Dataset, settings: dict[str, Any], resuming: bool
 ) -> None:
-    """Clear an old run, now that the new data has proved sound, and record the new one."""
+    """Clear any old run, and record the new one."""
     for leftover in folder.glob(".*.partial"):
         leftover.unlink()
     if not resuming:

@@ -9,24 +9,23 @@ from numpy.typing import NDArray
 
 from taac2026.config.data import DataConfig
 from taac2026.config.diagnosis import DiagnosisConfig
-from taac2026.config.options import flag
-from taac2026.config.settings import ConfigSource, build, gather, values_of
+from taac2026.config.scores import ScoreConfig
+from taac2026.config.settings import ConfigSource, build, gather
 from taac2026.data.conform import conform
 from taac2026.data.dataset import Dataset
 from taac2026.data.facts_scan import scan_facts
 from taac2026.data.infer import infer_layout
 from taac2026.data.log import read_log
 from taac2026.data.scored import match_predictions
-from taac2026.data.scored_table import refuse_run_folder
 from taac2026.data.source import Data, open_source
 from taac2026.diagnostics.diagnosis import FINDING_KINDS, diagnose_sections, joined
 from taac2026.diagnostics.leaks import screen_leaks
-from taac2026.diagnostics.split import split_section
+from taac2026.diagnostics.split import origin_sections, split_section
 from taac2026.domain.split import Rows, Split, oldest_first
 from taac2026.errors import InputError
 from taac2026.progress import log as logger
 from taac2026.report.result import Report
-from taac2026.workflows.run_folder import Run, is_run, open_run, validation_scored
+from taac2026.workflows.run_folder import Run, run_named, validation_scored
 
 
 def diagnose(
@@ -44,14 +43,11 @@ def diagnose(
     for. The predicted rows validate, and the unpredicted rows before them count as training.
     `data` says where a run's data is now, should it be needed.
     """
-    given = gather(config, settings, DataConfig, DiagnosisConfig)
-    folder = Path(target) if isinstance(target, str | Path) and is_run(target) else None
-    if folder is None or (out is not None and Path(out).resolve() != folder.resolve()):
-        refuse_run_folder(out)
-    if folder is not None:
+    given = gather(config, settings, DataConfig, ScoreConfig, DiagnosisConfig)
+    if run := run_named(target, data, out):
         if predictions is not None:
             raise InputError(f"{target} is a run. With --predictions, name the data instead.")
-        report = _diagnose_run(open_run(folder, data), given, settings)
+        report = _diagnose_run(run, given, settings)
     elif predictions is None:
         name = target if isinstance(target, str | Path) else "This table"
         raise InputError(f"{name} is not a run folder. To diagnose data, pass --predictions FILE.")
@@ -63,13 +59,7 @@ def diagnose(
 
 
 def _diagnose_run(run: Run, given: dict[str, Any], keywords: dict[str, Any]) -> Report:
-    fixed = values_of(build(DataConfig, run.settings))
-    asked = values_of(build(DataConfig, {**run.settings, **keywords}))
-    if changed := [name for name in fixed if asked[name] != fixed[name]]:
-        raise InputError(
-            f"{flag(changed[0])} was fixed when {run.folder} was trained. Leave it out."
-        )
-    options = build(DiagnosisConfig, {**run.settings, **given})
+    options = build(DiagnosisConfig, run.settings_with(given, keywords))
     sections = diagnose_sections(run.dataset(), run.facts(), run.scored(), options)
     findings = sections.pop("findings")
     return run.update(sections, findings, FINDING_KINDS)
@@ -81,16 +71,12 @@ def _diagnose_predictions(data: Data, predictions: Data, given: dict[str, Any]) 
     for name in diagnosis.by:
         source.column(name)
     layout = infer_layout(source, options)
+    scoring = build(ScoreConfig, given)
     valid, scores, probabilities = match_predictions(
-        source, layout, predictions, diagnosis, options.encoding
+        source, layout, predictions, scoring, options.encoding
     )
     # The data may be the scored table itself. Its scores, and the keys, are not fields.
-    own = (
-        diagnosis.logit or "logit",
-        diagnosis.probability or "probability",
-        "row",
-        *diagnosis.key,
-    )
+    own = (scoring.logit or "logit", scoring.probability or "probability", "row", *scoring.key)
     not_fields = {source.find(name) for name in own}
     layout = replace(layout, fields=tuple(f for f in layout.fields if f.name not in not_fields))
     source = conform(source, layout)
@@ -106,12 +92,10 @@ def _diagnose_predictions(data: Data, predictions: Data, given: dict[str, Any]) 
         diagnose_sections(dataset, facts, scored, diagnosis),
         {"findings": screen_leaks(dataset, facts, removes=False).findings},
     )
-    roles = ("label", "user", "item", "time", "weight")
     return Report(
         {
             "command": "diagnose",
-            "data": {"name": source.name, "fingerprint": source.fingerprint},
-            "columns": {role: getattr(layout, role) for role in roles},
+            **origin_sections(dataset),
             **sections,
         }
     )

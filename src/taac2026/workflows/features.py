@@ -6,61 +6,77 @@ from typing import Any
 
 from taac2026.config.data import DataConfig
 from taac2026.config.features import FeatureConfig
+from taac2026.config.model import MachineConfig
 from taac2026.config.seed import SeedConfig
 from taac2026.config.settings import ConfigSource, build, gather, to_toml, values_of
 from taac2026.data.dataset import open_dataset
 from taac2026.data.facts_scan import scan_facts
-from taac2026.data.scored_table import refuse_run_folder
 from taac2026.data.source import Data
 from taac2026.data.swapped_tables import ScoreFunction, rows_that_fit, table_scorer
-from taac2026.diagnostics.features import feature_sections
+from taac2026.diagnostics.features import FINDING_KINDS, feature_sections
+from taac2026.diagnostics.split import origin_sections
 from taac2026.errors import InputError
 from taac2026.files import write_text
 from taac2026.report.result import Report
-
-RECOMMENDED = "recommended.toml"
+from taac2026.workflows.run_folder import RECOMMENDED, Run, run_named
 
 
 def features(
     target: Data,
     *,
     score: ScoreFunction | None = None,
+    data: Data | None = None,
     out: str | Path | None = None,
     config: ConfigSource = None,
     **settings: Any,
 ) -> Report:
     """Rank fields, domains, nulls and crosses by the AUC that they are worth.
 
-    `score` is your own model: it takes a table of the kind that you passed (Arrow for a path), and
-    returns a score for each row. Without it, only crosses and missing rates are measured.
+    `target` is a run folder, whose report is updated, or a table. For a table, `score` is your own
+    model: it takes a table of the kind that you passed (Arrow for a path), and returns a score for
+    each row. Without it, only crosses and missing rates are measured.
     """
-    given = gather(config, settings, DataConfig, FeatureConfig, SeedConfig)
-    data_config, feature_config = build(DataConfig, given), build(FeatureConfig, given)
+    given = gather(config, settings, DataConfig, FeatureConfig, SeedConfig, MachineConfig)
     if score is not None and not callable(score):
-        raise InputError(
-            "`score` must be a function from a table to scores, such as model.predict."
-        )
-    if feature_config.retrain:
+        raise InputError("`score` must be a function from a table to scores, such as model.predict.")
+    if run := run_named(target, data, out):
+        if score is not None:
+            raise InputError(f"{target} is a run, with a model of its own. With `score`, name the data.")
+        report, recipe = add_features(run, run.settings_with({"retrain": (), **given}, settings)), run.settings
+    else:
+        report = _features_of_table(target, score, given)
+        recipe = given | {k: v for k, v in values_of(build(DataConfig, given)).items() if k in given}
+    if out is not None and not (run and Path(out).resolve() == run.folder.resolve()):
+        report.save(out)
+        save_recommendation(Path(out), recipe, report)
+    return report
+
+
+def add_features(run: Run, settings: dict[str, Any]) -> Report:
+    """Add feature worth to a run's report. Returns that part of it."""
+    from taac2026.workflows.run_features import run_feature_sections
+
+    sections = run_feature_sections(run, settings)
+    whole = run.update({"features": sections["features"]}, sections["findings"], FINDING_KINDS)
+    save_recommendation(run.folder, run.settings, whole)
+    return Report({"command": "features", "data": whole["data"], **sections})
+
+
+def _features_of_table(data: Data, score: ScoreFunction | None, given: dict[str, Any]) -> Report:
+    config = build(FeatureConfig, given)
+    if config.retrain:
         raise InputError("--retrain trains again, so it needs a run. Pass a run folder.")
-    refuse_run_folder(out)
-    dataset = open_dataset(target, data_config)
-    layout = dataset.layout
+    dataset = open_dataset(data, build(DataConfig, given))
     sections = feature_sections(
         dataset,
         scan_facts(dataset),
-        table_scorer(dataset, score, like=target) if score else None,
-        feature_config,
+        table_scorer(dataset, score, like=data) if score else None,
+        config,
         seed=build(SeedConfig, given).seed,
-        extra_fields=[name for name in (layout.user, layout.item, layout.time) if name],
+        extra_fields=dataset.layout.role_columns,
         chunk_rows=rows_that_fit(dataset.source),
     )
-    data = {"name": dataset.source.name, "fingerprint": dataset.source.fingerprint}
-    report = Report({"command": "features", "data": data, **sections})
-    if out is not None:
-        report.save(out)
-        checked = {key: value for key, value in values_of(data_config).items() if key in given}
-        save_recommendation(Path(out), given | checked, report)
-    return report
+    return Report({"command": "features", **origin_sections(dataset), **sections})
 
 
 def save_recommendation(folder: Path, settings: Mapping[str, Any], report: Report) -> None:

@@ -5,14 +5,18 @@ from typing import Any
 
 from taac2026.config.classes import RUN_CONFIGS
 from taac2026.config.diagnosis import DiagnosisConfig
+from taac2026.config.features import FeatureConfig
 from taac2026.config.latency import LatencyConfig
 from taac2026.config.settings import ConfigSource, build, gather
 from taac2026.data.dataset import Dataset
+from taac2026.data.history.plan import HISTORY
 from taac2026.data.source import Data
 from taac2026.diagnostics.diagnosis import FINDING_KINDS, diagnose_sections
 from taac2026.diagnostics.latency import budget_findings
+from taac2026.diagnostics.retraining import retrain_targets
 from taac2026.progress import log
 from taac2026.report.result import Report
+from taac2026.workflows.features import add_features
 from taac2026.workflows.latency import time_run
 from taac2026.workflows.run_folder import open_run
 from taac2026.workflows.train import trained
@@ -34,8 +38,11 @@ def run(
     given = gather(config, settings, *RUN_CONFIGS)
 
     def check(dataset: Dataset) -> None:
+        """A misspelt column should be refused before training, not after it."""
         for column in build(DiagnosisConfig, given).by:
             dataset.source.column(column)
+        others = [*dataset.layout.role_columns, HISTORY]
+        retrain_targets(dataset, build(FeatureConfig, given).retrain, others)
 
     with trained(data, Path(out), given, RUN_CONFIGS, resume, overwrite, check) as (report, team):
         if not team.leads:
@@ -48,6 +55,7 @@ def run(
         options = build(DiagnosisConfig, settled)
         sections = diagnose_sections(opened.dataset(), opened.facts(), opened.scored(), options)
         findings = [*sections.pop("findings"), *budget_findings(latency)]
-        return opened.update(
-            {**sections, "command": "run", "latency": latency}, findings, FINDING_KINDS
-        )
+        opened.update({**sections, "command": "run", "latency": latency}, findings, FINDING_KINDS)
+        log.info("Measuring what each feature is worth")
+        add_features(opened, settled)
+        return opened.report()

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 import pyarrow.parquet as pq
 
 from taac2026.config.data import DataConfig
-from taac2026.config.model import InputConfig
-from taac2026.config.settings import build, read_toml
+from taac2026.config.model import InputConfig, ModelConfig, TrainConfig
+from taac2026.config.options import flag
+from taac2026.config.settings import build, read_toml, values_of
 from taac2026.data.dataset import Dataset, open_dataset
 from taac2026.data.facts import Facts
 from taac2026.data.scored import Scored
+from taac2026.data.scored_table import PREDICTIONS, refuse_run_folder
 from taac2026.data.source import Data
 from taac2026.data.team import Team
 from taac2026.diagnostics.findings import Finding, ranked
@@ -32,10 +34,10 @@ ORIGIN = "run.json"  # which data the run is of
 CHECKPOINT = ".checkpoint"  # in place of a model's suffix, while it trains
 MODEL = "model.safetensors"
 VALIDATED = "validated.safetensors"  # after --refit: the model that the metrics describe
-PREDICTIONS = "predictions.parquet"
+RECOMMENDED = "recommended.toml"
 STORE = "store"
 RESULTS = (
-    "report.json", "report.html", "recommended.toml", PREDICTIONS, MODEL, VALIDATED,
+    "report.json", "report.html", RECOMMENDED, PREDICTIONS, MODEL, VALIDATED,
     "model.checkpoint", "validated.checkpoint", CONFIG, ORIGIN,
 )  # fmt: skip
 
@@ -85,6 +87,15 @@ class Run:
             report = Report({**old, "findings": ranked([*kept, *findings]), **sections})
             report.save(self.folder)
         return report
+
+    def settings_with(self, given: Mapping[str, Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+        """The run's settings under those given now. How its data was read cannot change."""
+        fixed = values_of(build(DataConfig, self.settings))
+        asked = values_of(build(DataConfig, {**self.settings, **keywords}))
+        if changed := [name for name in fixed if asked[name] != fixed[name]]:
+            raise InputError(f"{flag(changed[0])} was fixed when {self.folder} was trained. Leave it out.")
+        trained = values_of(*(build(kind, self.settings) for kind in (InputConfig, ModelConfig, TrainConfig)))
+        return {**self.settings, **given, **fixed, **trained}
 
     def dataset(self) -> Dataset:
         return self.prepared.dataset
@@ -146,6 +157,14 @@ def open_run(path: str | Path, data: Data | None = None) -> Run:
     return Run(
         folder, read_toml(folder / CONFIG), origin if data is None else {**origin, "path": data}
     )
+
+
+def run_named(target: Data, data: Data | None, out: str | Path | None) -> Run | None:
+    """The run that `target` is, if it is one. `out` may be that run's folder, but no other's."""
+    run = open_run(target, data) if isinstance(target, str | Path) and is_run(target) else None
+    if run is None or (out is not None and Path(out).resolve() != run.folder.resolve()):
+        refuse_run_folder(out)
+    return run
 
 
 def validation_scored(dataset: Dataset, logits: Any, probabilities: Any) -> Scored:

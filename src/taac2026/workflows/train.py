@@ -22,14 +22,14 @@ from taac2026.data.team import Team
 from taac2026.diagnostics.activity import gauc_by_activity
 from taac2026.diagnostics.diagnosis import joined
 from taac2026.diagnostics.evaluation import evaluate_scored
-from taac2026.diagnostics.split import split_section
+from taac2026.diagnostics.split import origin_sections, split_section
 from taac2026.domain.calibration import sigmoid
 from taac2026.domain.metrics import compute_classification_metrics
 from taac2026.domain.split import oldest_first
 from taac2026.progress import log
 from taac2026.report.result import Report
 from taac2026.workflows import run_folder as files
-from taac2026.workflows.claiming import begin, claimed, settled
+from taac2026.workflows.claiming import IN_MEMORY, begin, claimed, holds_results, settled
 from taac2026.workflows.preparing import Prepared, prepare
 
 if TYPE_CHECKING:
@@ -69,13 +69,20 @@ def trained(
     files.require_torch()
     from taac2026.training.cluster import join_team, pick_device
 
+    valid = given.get("valid")
+    in_memory = valid is not None and not isinstance(valid, str | Path)
+    given = {**given, "valid": IN_MEMORY} if in_memory else given
     settings = settled(folder, given, classes, resume, overwrite)
     device = pick_device(build(MachineConfig, settings).device)
-    dataset = open_dataset(data, build(DataConfig, settings))
+    dataset = open_dataset(data, build(DataConfig, settings), valid if in_memory else None)
     check(dataset)
     with join_team(device) as team, claimed(folder, dataset, resume, overwrite, team) as resuming:
+        # An old run's results stay until the new data has proved sound.
+        replacing = team.leads and not resuming and holds_results(folder)
+        if team.leads and not replacing:
+            begin(folder, data, dataset, settings, resuming)
         prepared = prepare(dataset, build(InputConfig, settings), folder / files.STORE, team)
-        if team.leads:
+        if replacing:
             begin(folder, data, dataset, settings, resuming)
         team.wait()
         report = _train(prepared, folder, settings, team)
@@ -109,8 +116,7 @@ def _train(prepared: Prepared, folder: Path, settings: dict[str, Any], team: Tea
     layout, pipeline = dataset.layout, prepared.pipeline
     about = {
         "command": "train",
-        "data": {"name": dataset.source.name, "fingerprint": dataset.source.fingerprint},
-        "columns": {r: getattr(layout, r) for r in ("label", "user", "item", "time", "weight")},
+        **origin_sections(dataset),
         "settings": settings,
         "model": {
             "metrics_describe": files.VALIDATED if refit else files.MODEL,

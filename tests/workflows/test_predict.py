@@ -1,0 +1,91 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+from shop import OPTIONS, shop_log
+
+import taac2026
+from taac2026 import InputError
+
+
+def logits(run, data, **settings):
+    return taac2026.predict(run, data, **settings).table["logit"].to_numpy()
+
+
+@pytest.fixture(scope="module")
+def taac_rows(taac_data, taac_run):
+    """The validation rows, through pandas, which turns nullable integers into floats."""
+    scores = pd.read_parquet(taac_run / "predictions.parquet")
+    table = pq.read_table(sorted(taac_data.glob("*.parquet")))
+    return table.take(scores.row.to_numpy()).to_pandas(), scores
+
+
+def test_validation_rows_score_as_in_the_run_whatever_their_form(taac_run, taac_rows, tmp_path):
+    rows, scores = taac_rows
+    moved = shutil.copytree(taac_run, tmp_path / "moved", ignore=shutil.ignore_patterns("store"))
+    unlabelled = rows.assign(label_type=None, label_time=None)
+    for table in (rows, unlabelled, rows.drop(columns=["label_type", "label_time"]).iloc[:, ::-1]):
+        np.testing.assert_allclose(logits(moved, table), scores.logit, atol=1e-5)
+    np.testing.assert_allclose(logits(moved, rows, score_batch_size=7), scores.logit, atol=1e-5)
+
+
+def test_the_run_carries_the_history_and_counts_an_event_once(shop_run):
+    log, scores = shop_log(), pd.read_parquet(shop_run / "predictions.parquet")
+    np.testing.assert_allclose(logits(shop_run, log.loc[scores.row]), scores.logit, atol=1e-5)
+    np.testing.assert_allclose(logits(shop_run, log)[scores.row], scores.logit, atol=1e-5)
+    np.testing.assert_allclose(logits(shop_run, log.loc[scores.row[:1]]), scores.logit[:1], atol=1e-5)
+
+
+def test_a_log_in_row_order_repeats_its_scores_too(tmp_path):
+    log = shop_log(2000).sort_values("when").drop(columns="when")
+    options = {**OPTIONS, "time": None, "label_time": None}
+    taac2026.train(log, tmp_path, epochs=1, **options)
+    scores = pd.read_parquet(tmp_path / "predictions.parquet")
+    np.testing.assert_allclose(logits(tmp_path, log.iloc[scores.row]), scores.logit, atol=1e-5)
+
+
+def test_a_new_outcome_reaches_later_rows_only(shop_run):
+    new = pd.DataFrame({"user": "new", "item": 5, "shelf": "s0", "price": 9.0}, index=range(2))
+    new["when"] = [1_800_000_000, 1_800_000_060]
+    carted, viewed = (logits(shop_run, new.assign(action=[a, None])) for a in ("cart", "view"))
+    assert carted[0] == viewed[0]
+    assert carted[1] > viewed[1] + 0.3
+
+
+def test_each_format_holds_the_same_scores(taac_run, taac_rows, tmp_path):
+    rows, scores = taac_rows
+    for name in ("p.json", "p.csv", "p.parquet"):
+        taac2026.predict(taac_run, rows.drop(columns="label_type"), tmp_path / name)
+    table = pd.read_parquet(tmp_path / "p.parquet")
+    assert list(table) == [column for column in scores if column != "label"]
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "p.csv"), table)
+    expected = dict(zip(map(str, rows.user_id), table.probability, strict=True))
+    assert json.loads((tmp_path / "p.json").read_text()) == {"predictions": expected}
+
+
+def test_bad_requests_write_nothing(taac_run, taac_rows, tmp_path):
+    rows = taac_rows[0]
+    feature = next(column for column in rows if "_feats_" in column)
+    for data, out, message in [
+        (rows.drop(columns=feature), tmp_path / "p.csv", feature),
+        (rows.iloc[[0, 1, 0]], tmp_path / "p.json", "repeated"),
+        (rows, tmp_path / "p.txt", "ends in"),
+        (rows, taac_run / "predictions.parquet", "belongs to a run"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            taac2026.predict(taac_run, data, out)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_model_from_a_later_release_or_a_damaged_one_is_named(taac_run, taac_rows, tmp_path):
+    run = shutil.copytree(taac_run, tmp_path / "run")
+    model = run / "model.safetensors"
+    model.write_bytes(model.read_bytes().replace(b'"format":"1"', b'"format":"9"'))
+    with pytest.raises(InputError, match="Upgrade"):
+        taac2026.predict(run, taac_rows[0])
+    model.write_bytes(model.read_bytes()[:1000])
+    with pytest.raises(InputError, match="damaged"):
+        taac2026.predict(run, taac_rows[0])
