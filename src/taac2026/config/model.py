@@ -39,10 +39,10 @@ class TrainConfig(Config):
         None, "Rows in a step. By default it grows with the data.", low=1
     )
     learning_rate: float = option(0.003, "The step size for dense weights.", low=0)
-    embedding_learning_rate: float = option(0.05, "The step size for embeddings.", low=0)
-    weight_decay: float = option(0.1, "Decoupled decay of dense weights.", low=0)
+    embedding_learning_rate: float = option(0.03, "The step size for embeddings.", low=0)
+    weight_decay: float = option(0.01, "Decoupled decay of dense weights.", low=0)
     averaging: bool = option(True, "Score with a running average of the dense weights.")
-    reset_embeddings: bool = option(True, "Start each epoch with large embedding tables cleared.")
+    reset_embeddings: bool = option(True, "Start each epoch with the embeddings cleared.")
     screening: bool = option(True, "Damp the inputs that show no sign of the label.")
     loss: Literal["bce", "bpr", "hinge", "auc"] = option("bce", "The loss.")
     bce_mix: float = option(0.0, "The share of BCE mixed into a pairwise loss.", low=0, high=1)

@@ -15,8 +15,7 @@ from taac2026.domain.ragged import ranges
 from taac2026.model.embeddings import Embeddings
 from taac2026.model.plugins import resolve_parts
 
-EMBEDDING_GAIN = 0.1
-DROP = 0.0
+EMBEDDING_GAIN = 0.3  # embeddings start at zero, so their projection must not
 
 
 class Side(nn.Module):
@@ -85,9 +84,6 @@ class Network(nn.Module):
             embeddings(embeddings.bags(batch.bags, encoding.bags)).view(len(batch), -1),
             embeddings.tensor(batch.dense).float() * self.dense_gain,
         )
-        if self.training and DROP:
-            keep = (torch.rand(len(batch), len(encoding.tokens), 1) > DROP) / (1 - DROP)
-            groups = ((groups[0].view(len(batch), len(encoding.tokens), -1) * keep).flatten(1), *groups[1:])
         user, item = zip(
             *(
                 g.split([w, g.shape[1] - w], 1)

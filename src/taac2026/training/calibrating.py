@@ -1,28 +1,39 @@
 """The level of the final model's probabilities."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
+from taac2026.data.prepared.fitting import evenly
 from taac2026.domain.calibration import Platt, sigmoid
 from taac2026.domain.split import Rows
 from taac2026.training.lessons import Lessons
 
-
-def expected_rate(lessons: Lessons) -> float:
-    """The tail's positive rate, drawn to the whole window's as far as chance explains the gap."""
-    tail, overall = lessons.rate(lessons.tail), lessons.rate(lessons.rows)
-    weights = lessons.weights[lessons.tail].astype(np.float64)
-    chance = overall * (1 - overall) * (weights**2).sum() / max(weights.sum() ** 2, 1e-12)
-    real_share = max(0.0, 1 - 4 * chance / max((tail - overall) ** 2, 1e-18))
-    return overall + real_share * (tail - overall)
+SAMPLE_ROWS = 30_000
+CHANCE_ERRORS = 2  # a gap within this many standard errors is put down to chance
 
 
-def level(slope: float, logits: NDArray[np.float32], rows: Rows, lessons: Lessons) -> Platt:
-    """The map with this slope under which these rows' mean probability is the expected rate."""
-    scaled, weights = Platt(slope)(logits), lessons.weights[rows] + 1e-12
-    target = expected_rate(lessons)
-    low, high = -scaled.max() - 40, -scaled.min() + 40
-    while (middle := (low + high) / 2) not in (low, high) and high - low > 1e-6:
-        too_low = np.average(sigmoid(scaled + middle), weights=weights) < target
+def level(slope: float, score: Callable[[Rows], NDArray[np.float32]], lessons: Lessons) -> Platt:
+    """The map with this slope whose mean probability is the training window's positive rate.
+
+    It then moves to the tail's own level, as far as chance does not explain the difference:
+    the tail alone has too few positives to set the level on steady data.
+    """
+    sample, tail = evenly(lessons.rows, SAMPLE_ROWS), lessons.tail
+    overall = _intercept(slope * score(sample), lessons.weights[sample], lessons.rate(lessons.rows))
+    weights, rate = lessons.weights[tail].astype(np.float64), lessons.rate(tail)
+    gap = _intercept(slope * score(tail), weights, rate) - overall
+    rows = (weights.sum() + 1e-12) ** 2 / ((weights**2).sum() + 1e-12)
+    chance = CHANCE_ERRORS**2 / (rows * rate * (1 - rate))
+    return Platt(slope, float(overall + gap * max(0.0, 1 - chance / max(gap**2, 1e-18))))
+
+
+def _intercept(logits: NDArray[np.floating], weights: NDArray[np.floating], rate: float) -> float:
+    """By bisection, the shift under which the mean probability is `rate`."""
+    low, high = -float(logits.max()) - 40, -float(logits.min()) + 40
+    for _ in range(40):
+        middle = (low + high) / 2
+        too_low = np.average(sigmoid(logits + middle), weights=weights + 1e-12) < rate
         low, high = (middle, high) if too_low else (low, middle)
-    return Platt(slope, float(middle))
+    return middle

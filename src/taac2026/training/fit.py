@@ -33,11 +33,10 @@ from taac2026.training.lessons import Lessons
 from taac2026.training.scoring import device_of, score_rows
 from taac2026.training.screening import evidence, trust
 
-AVERAGE_SHARE = 0.25  # of an epoch's steps, which the average of dense weights spans
+AVERAGE_SHARE = 0.5  # of an epoch's steps, which the average of dense weights spans
 MIN_GAIN = 2e-4  # of AUC on the tail, for an epoch to count as better
-TAIL_PACE = 1.0
-DECAY = 0.0
-TAIL_DECAY = 0.0
+NOTABLE_DRIFT = 0.2  # in log odds
+TAIL_SLOWDOWN = 0.7  # steps shrink by this much over the last pass, so that its end is not noise
 Scorer = Callable[[Rows], Any]
 
 
@@ -104,7 +103,7 @@ class _Session:
         job, progress, learner = self.job, self.progress, self.learner
         while not progress.on_tail:
             if progress.step == 0 and job.train.reset_embeddings:
-                learner.forget_large_tables()
+                learner.sparse.forget()
             self._learn(job.lessons.head)
             self._judge_epoch()
             if self._enough_epochs():
@@ -113,8 +112,7 @@ class _Session:
             self._pause(force=True)
         self._learn(job.lessons.tail)
         learner.weights.copy_(learner.average)
-        logits = self._scores(job.lessons.tail)
-        calibration = level(progress.slope, logits, job.lessons.tail, job.lessons)
+        calibration = level(progress.slope, self._scores, job.lessons)
         self._pause()
         return Fitted(learner.network.eval(), calibration, self._summary())
 
@@ -127,7 +125,9 @@ class _Session:
         batches = fetched(job.store, [r for r in own if len(r)], device_of(self.learner.network))
         total = progress.step + len(steps)
         meter = Meter(self._pass_name(), len(rows), len(rows) - sum(map(len, steps)))
-        memory = max(AVERAGE_SHARE * len(lessons.head) / job.batch_size, 1)
+        memory = AVERAGE_SHARE * len(lessons.head) / job.batch_size
+        if progress.on_tail:  # the further the world has moved, the less the older weights count
+            memory /= 1 + (lessons.drift / NOTABLE_DRIFT) ** 2
         for step, mine in zip(steps, own, strict=True):
             started = time.perf_counter()
             # A module's own dropout then draws the same numbers after a resume.
@@ -138,7 +138,8 @@ class _Session:
                 loss = self.learner.backward(next(batches), *targets, len(mine) / len(step))
             loss = float(team.add_up(np.array([loss]))[0])
             self._require_finite(loss)
-            self.learner.update(len(step), TAIL_PACE * (1 - TAIL_DECAY * progress.step / total) if progress.on_tail else 1.0 - DECAY * progress.step / total, memory)
+            pace = 1 - TAIL_SLOWDOWN * progress.step / total if progress.on_tail else 1.0
+            self.learner.update(len(step), pace, max(memory, 1))
             progress.step += 1
             progress.rows += len(step)
             progress.loss += loss * len(step)

@@ -20,8 +20,6 @@ from taac2026.training.cluster import precision
 from taac2026.training.scoring import device_of
 from taac2026.training.sparse import SparseAdagrad
 
-LARGE_TABLE = 200  # rows; smaller tables cannot be learned by heart
-DENSE_GAIN = 0.3
 State = dict[str, Tensor]
 
 
@@ -48,13 +46,8 @@ class Learner:
         for coder, span in self.network.embeddings.spans.items():
             self.sparse.rates[span] = self.config.embedding_learning_rate * trust[coder]
         dense = self.network.encoding.dense
-        gains = [DENSE_GAIN * trust[coder] / math.sqrt(coder.size) for coder in dense]
+        gains = [trust[coder] / math.sqrt(coder.size) for coder in dense]
         self.network.dense_gain[:] = torch.tensor(np.repeat(gains, [c.size for c in dense]))
-
-    def forget_large_tables(self) -> None:
-        for coder, span in self.network.embeddings.spans.items():
-            if coder.size > LARGE_TABLE:
-                self.sparse.forget(span)
 
     def backward(
         self, batch: Batch, labels: NDArray[np.int8], weights: NDArray[np.float32], share: float

@@ -1,5 +1,6 @@
 """What a model learns from: the rows, their weights, and the tail that is held out at first."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,13 @@ class Lessons:
     @property
     def rows(self) -> Rows:
         return np.r_[self.head, self.tail]
+
+    @property
+    def drift(self) -> float:
+        """How far the tail's positive rate lies from the head's, beyond chance, in log odds."""
+        head, tail = self.rate(self.head), self.rate(self.tail)
+        gap = math.log(tail / (1 - tail)) - math.log(head / (1 - head))
+        return max(abs(gap) - 2 / math.sqrt(len(self.tail) * tail * (1 - tail)), 0)
 
     def rate(self, rows: Rows) -> float:
         weights = self.weights[rows].astype(np.float64)

@@ -21,6 +21,9 @@ FOLDS = 12
 MAX_ROWS = 120_000
 NEWEST_EVENTS = 16
 SHRINKAGE_ROWS = 100
+NOISE_Z, SURE_Z = 1.5, 6.0
+NOISE_BUDGET = 0.01
+MIN_TRUST = 0.05
 
 
 @dataclass
@@ -58,7 +61,6 @@ def evidence(store: Store, rows: Rows, labels: NDArray[np.int8]) -> dict[Coder, 
                 tally.residuals += residuals @ values
                 tally.counts += np.square(values).sum(axis=0)
             predicted = predicted - predicted.mean()
-            # Later folds rest on more rows, and so count for more.
             tally.agreement += float(np.sum(predicted * residuals))
             tally.variance += float(np.square(predicted).sum() * residuals.var())
     return {coder: tally.agreement / tally.variance**0.5 for coder, tally in tallies.items()}
@@ -88,13 +90,14 @@ def _by_input(encoding: Encoding, batch: Batch) -> Iterator[tuple[Coder, _Sparse
 
 
 def trust(z_scores: dict[Coder, float], positives: int) -> dict[Coder, float]:
-    """A factor from 0 to 1 on each input's step size.
+    """A factor up to 1 on each input's step size.
 
-    None falls to 0, since an input may matter only beside another. The floor rises with the
-    positives: the more there are, the less noise costs and the more such effects can be learned.
+    None falls to 0, since an input may matter only beside another. Noise costs in proportion to
+    an input's size, and less the more positives there are, so the floor rises as that cost falls.
     """
-    floor = float(np.clip(positives / 200_000, FLOOR, 1))
-    return {c: float(np.clip((z - Z0) / (Z1 - Z0), floor, 1)) for c, z in z_scores.items()}
 
+    def factor(coder: Coder, z: float) -> float:
+        affordable = (NOISE_BUDGET * positives / (coder.size * len(z_scores))) ** 0.5
+        return min(max((z - NOISE_Z) / (SURE_Z - NOISE_Z), affordable, MIN_TRUST), 1.0)
 
-FLOOR, Z0, Z1 = 0.05, 1.5, 6.0
+    return {coder: factor(coder, z) for coder, z in z_scores.items()}

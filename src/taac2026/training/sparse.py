@@ -14,7 +14,7 @@ from taac2026.training.cluster import gather_rows
 
 # Adagrad's first step has full size whatever the gradient. This much prior evidence, in squared
 # gradients of single rows, keeps an id that was seen a few times from being learned by heart.
-PRIOR_SQUARES = 0.003
+PRIOR_SQUARES = 0.03
 
 
 class SparseAdagrad:
@@ -44,9 +44,10 @@ class SparseAdagrad:
         table = self.embeddings.table
         table.index_copy_(0, rows, gradients.add_(table.index_select(0, rows)))
 
-    def forget(self, span: slice) -> None:
-        self.embeddings.table[span] = 0
-        self.squares[span] = 0
+    def forget(self) -> None:
+        """With cleared embeddings, dense weights keep seeing rows that were not learned by heart."""
+        self.embeddings.table.zero_()
+        self.squares.zero_()
 
     def _collect(self, lookup: Lookup, gradients: Tensor) -> None:
         add = add_on_cpu if gradients.is_cpu else add_on_any_device
