@@ -32,15 +32,22 @@ def test_help_imports_nothing_heavy():
 
 
 def test_judging_needs_no_torch_and_training_says_how_to_get_it(taac_data, taac_run, tmp_path):
-    code = "import sys; sys.modules['torch'] = None; from taac2026.cli.main import main; exit(main())"
+    code = (
+        "import sys; sys.modules['torch'] = None; from taac2026.cli.main import main; exit(main())"
+    )
     scores = taac_run / "predictions.parquet"
-    for command in (["diagnose", taac_data, "--predictions", scores], ["compare", taac_run, scores]):
+    for command in (
+        ["diagnose", taac_data, "--predictions", scores],
+        ["compare", taac_run, scores],
+    ):
         assert python(code, *command).returncode == 0
     refused = python(code, "train", taac_data, "--out", tmp_path)
     assert (refused.returncode, "[train]" in refused.stderr) == (2, True)
 
 
-def test_run_prints_its_report_and_is_over_budget_with_everything_written(shop_data, tmp_path, capsys):
+def test_run_prints_its_report_and_is_over_budget_with_everything_written(
+    shop_data, tmp_path, capsys
+):
     options = [*as_flags(OPTIONS), "--epochs", "1", "--budget-seconds", "0", "--json"]
     assert main(["run", str(shop_data), "--out", str(tmp_path), *options]) == 3
     printed = capsys.readouterr()
@@ -55,7 +62,12 @@ def test_run_prints_its_report_and_is_over_budget_with_everything_written(shop_d
 
 def test_predict_over_budget_still_writes(taac_data, taac_run, tmp_path):
     out = tmp_path / "p.json"
-    assert main(["predict", str(taac_run), str(taac_data), "--out", str(out), "--budget-batch-ms", "0"]) == 3
+    assert (
+        main(
+            ["predict", str(taac_run), str(taac_data), "--out", str(out), "--budget-batch-ms", "0"]
+        )
+        == 3
+    )
     assert len(json.loads(out.read_text())["predictions"]) == 3000
 
 

@@ -21,7 +21,8 @@ def test_text_becomes_the_declared_type():
 
 
 @pytest.mark.parametrize(
-    "bad", [{"epochs": 0}, {"epochs": 1.5}, {"loss": "mse"}, {"learning_rate": "nan"}, {"refit": "no"}]
+    "bad",
+    [{"epochs": 0}, {"epochs": 1.5}, {"loss": "mse"}, {"learning_rate": "nan"}, {"refit": "no"}],
 )
 def test_a_bad_value_names_its_option(bad):
     with pytest.raises(InputError, match=f"--{next(iter(bad)).replace('_', '-')} takes"):
@@ -29,7 +30,9 @@ def test_a_bad_value_names_its_option(bad):
 
 
 def test_settings_survive_a_file_and_keywords_win(tmp_path):
-    configs = [kind() for kind in ALL_CONFIGS] + [DataConfig(ignore=['a"b', "列"], type={"a.b": "number"})]
+    configs = [kind() for kind in ALL_CONFIGS] + [
+        DataConfig(ignore=['a"b', "列"], type={"a.b": "number"})
+    ]
     (tmp_path / "c.toml").write_text(to_toml(values_of(*configs)), encoding="utf-8")
     given = gather(tmp_path / "c.toml", {"epochs": 3}, TrainConfig)
     assert build(DataConfig, given) == configs[-1]
@@ -43,7 +46,9 @@ def test_a_misspelt_setting_is_refused(tmp_path):
 
 
 def test_budgets_are_named_by_track_and_round(tmp_path):
-    (tmp_path / "c.toml").write_text('track = "academic"\nround = 1\nbudgets.academic.1.seconds = 90')
+    (tmp_path / "c.toml").write_text(
+        'track = "academic"\nround = 1\nbudgets.academic.1.seconds = 90'
+    )
     assert build(LatencyConfig, gather(tmp_path / "c.toml", {})).budget() == Budget(90, None)
     with pytest.raises(InputError, match="unpublished"):
         LatencyConfig(track="industrial", round=1)

@@ -19,7 +19,9 @@ from taac2026.workflows import preparing
 
 def assert_same_model(first, second):
     np.testing.assert_equal(*(load_file(run / "model.safetensors") for run in (first, second)))
-    assert (first / "predictions.parquet").read_bytes() == (second / "predictions.parquet").read_bytes()
+    assert (first / "predictions.parquet").read_bytes() == (
+        second / "predictions.parquet"
+    ).read_bytes()
 
 
 def at_call(monkeypatch, owner, name, number, action):
@@ -88,7 +90,9 @@ def test_a_full_disk_leaves_the_last_checkpoint(taac_data, taac_run, tmp_path, m
     assert_same_model(tmp_path, taac_run)
 
 
-def test_a_loss_that_is_not_finite_leaves_the_last_checkpoint(taac_data, taac_run, tmp_path, monkeypatch):
+def test_a_loss_that_is_not_finite_leaves_the_last_checkpoint(
+    taac_data, taac_run, tmp_path, monkeypatch
+):
     at_call(monkeypatch, Learner, "update", 4, lambda learner, *_: learner.gradient.fill_(np.nan))
     with pytest.raises(JobError, match=r"no longer finite.*model\.checkpoint"):
         taac2026.train(taac_data, tmp_path, epochs=2, checkpoint_seconds=0)

@@ -27,7 +27,9 @@ def test_a_run_over_budget_is_invalid_until_it_fits(taac_run, tmp_path):
     assert taac2026.latency(run, budget_seconds=0)["sequence_sweep"]["recommended"] is None
     assert "invalid" in taac2026.compare(taac_run, run).to_json()
     taac2026.latency(run, budget_seconds=1e6)
-    assert "over_budget" not in [finding["kind"] for finding in taac2026.Report.load(run)["findings"]]
+    assert "over_budget" not in [
+        finding["kind"] for finding in taac2026.Report.load(run)["findings"]
+    ]
 
 
 def test_the_best_length_that_fits_is_recommended():

@@ -36,7 +36,9 @@ def test_the_run_carries_the_history_and_counts_an_event_once(shop_run):
     log, scores = shop_log(), pd.read_parquet(shop_run / "predictions.parquet")
     np.testing.assert_allclose(logits(shop_run, log.loc[scores.row]), scores.logit, atol=1e-5)
     np.testing.assert_allclose(logits(shop_run, log)[scores.row], scores.logit, atol=1e-5)
-    np.testing.assert_allclose(logits(shop_run, log.loc[scores.row[:1]]), scores.logit[:1], atol=1e-5)
+    np.testing.assert_allclose(
+        logits(shop_run, log.loc[scores.row[:1]]), scores.logit[:1], atol=1e-5
+    )
 
 
 def test_a_log_in_row_order_repeats_its_scores_too(tmp_path):

@@ -33,7 +33,15 @@ def linear_table(rows, seed=0):
 
 def test_the_report_agrees_with_scikit_learn_on_the_predictions(taac_data, taac_run):
     report, scores = json.loads((taac_run / "report.json").read_text()), predictions(taac_run)
-    assert list(scores) == ["row", "label", "logit", "probability", "user_id", "item_id", "timestamp"]
+    assert list(scores) == [
+        "row",
+        "label",
+        "logit",
+        "probability",
+        "user_id",
+        "item_id",
+        "timestamp",
+    ]
     rows = whole(taac_data).take(scores.row.to_numpy()).to_pandas()
     assert scores.user_id.equals(rows.user_id)
     assert scores.label.tolist() == (rows.label_type == 2).tolist()
@@ -46,7 +54,9 @@ def test_the_report_agrees_with_scikit_learn_on_the_predictions(taac_data, taac_
     }
     assert {name: report["metrics"][name] for name in expected} == pytest.approx(expected)
     assert report["metrics"]["auc"] > 0.65
-    assert [set(epoch["valid"]) >= set(expected) for epoch in report["training"]["epochs"]] == [True] * 2
+    assert [set(epoch["valid"]) >= set(expected) for epoch in report["training"]["epochs"]] == [
+        True
+    ] * 2
 
 
 def test_validation_labels_and_label_times_change_no_prediction(taac_data, taac_run, tmp_path):

@@ -34,7 +34,9 @@ def open_dataset(data: Data, config: DataConfig, valid: Data | None = None) -> D
     source = conform(source, layout)
     own_rows = source.rows
     if config.valid:
-        valid = conform(open_source(config.valid if valid is None else valid, config.encoding), layout)
+        valid = conform(
+            open_source(config.valid if valid is None else valid, config.encoding), layout
+        )
         for name in filter(None, (layout.label, layout.weight)):
             valid.column(name)
         source = concat(source, valid)

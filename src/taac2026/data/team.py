@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from taac2026.data.source import Part
@@ -24,6 +25,10 @@ class Team:
     def add_up(self, array: NDArray[Any]) -> NDArray[Any]:
         """The sum of every process's array."""
         return array
+
+    def from_each(self, number: int) -> list[int]:
+        """Every process's number, by rank."""
+        return self.add_up(number * (np.arange(self.size) == self.rank)).tolist()
 
     def share(self, parts: Sequence[Part]) -> list[Part]:
         """This process's parts: a run of about equal rows, which may be empty."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +13,9 @@ from torch.nn import functional
 from taac2026.data.prepared.batch import Bags
 from taac2026.data.prepared.encoding import Coder, Encoding
 from taac2026.domain.ragged import offsets_of
+from taac2026.model import row_kernels
+
+CACHE_LINE = 64  # bytes
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,28 @@ class Lookup:
     rows: Tensor
     offsets: Tensor
     weights: Tensor | None = None
+
+    def arrays(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        weights = np.empty(0, np.float32) if self.weights is None else self.weights.numpy()
+        return self.rows.numpy(), self.offsets.numpy(), weights
+
+
+def sums_on_any_device(table: Tensor, lookup: Lookup) -> Tensor:
+    return functional.embedding_bag(
+        lookup.rows,
+        table,
+        lookup.offsets,
+        mode="sum",
+        per_sample_weights=lookup.weights,
+        include_last_offset=True,
+    )
+
+
+def _zeros_on_huge_pages(rows: int, width: int) -> Tensor:
+    """NumPy asks the system for huge pages and torch does not. They speed up random reads."""
+    memory = torch.from_numpy(np.zeros(rows * width + CACHE_LINE // 4, np.float32))
+    start = -memory.data_ptr() % CACHE_LINE // 4
+    return memory[start : start + rows * width].view(rows, width)
 
 
 class Embeddings(nn.Module):
@@ -37,20 +63,23 @@ class Embeddings(nn.Module):
         coders = [coder for coder in encoding.coders if coder.input.form != "dense"]
         starts = offsets_of(np.array([coder.size for coder in coders], np.int64)).tolist()
         self.spans = {c: slice(starts[i], starts[i + 1]) for i, c in enumerate(coders)}
-        self.register_buffer("table", torch.zeros(max(starts[-1], 1), width))
+        self.register_buffer("table", _zeros_on_huge_pages(max(starts[-1], 1), width))
         self.reads: list[tuple[Lookup, Tensor]] = []
 
     def forward(self, lookup: Lookup) -> Tensor:
-        sums = functional.embedding_bag(
-            lookup.rows,
-            self.table,
-            lookup.offsets,
-            mode="sum",
-            per_sample_weights=lookup.weights,
-            include_last_offset=True,
+        sums = (
+            self._sums_on_cpu(lookup)
+            if self.table.is_cpu
+            else sums_on_any_device(self.table, lookup)
         )
         if self.training:
             self.reads.append((lookup, sums.requires_grad_()))
+        return sums
+
+    def _sums_on_cpu(self, lookup: Lookup) -> Tensor:
+        (rows, offsets, weights), table = lookup.arrays(), self.table.numpy()
+        sums = torch.zeros(len(offsets) - 1, table.shape[1])
+        row_kernels.add_up(table, rows, offsets, weights, sums.numpy(), (0,) * table.shape[1])
         return sums
 
     def grid(self, codes: NDArray[np.integer], coders: Sequence[Coder], summed: int) -> Lookup:

@@ -74,15 +74,20 @@ def precision(device: torch.device) -> AbstractContextManager[Any]:
 
 
 @contextmanager
-def half_the_threads() -> Iterator[None]:
-    """Leave cores for reading and gathering batches.
+def torch_threads(callers: int) -> Iterator[None]:
+    """Give each of several threads that call torch its share of the cores.
 
     Torch's threads spin while they wait for each other. With one on every core, any other work
     on the machine slows the model's many small operations more than tenfold.
     """
     threads = torch.get_num_threads()
-    torch.set_num_threads(max(min(threads, CORES // 2), 1))
+    torch.set_num_threads(max(min(threads, CORES // callers), 1))
     try:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+def half_the_threads() -> AbstractContextManager[None]:
+    """The other cores read, gather batches and update embeddings."""
+    return torch_threads(2)

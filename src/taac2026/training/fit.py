@@ -181,11 +181,7 @@ class _Session:
     def _pause(self, force: bool = False) -> None:
         """Between steps: save when it is time to, and stop if any process got a signal."""
         job = self.job
-        stop = int(
-            job.team.add_up(
-                np.eye(job.team.size)[job.team.rank] * max(self.signals, default=0)
-            ).max()
-        )
+        stop = max(job.team.from_each(max(self.signals, default=0)))
         due = time.monotonic() - self.saved_at >= (1.0 if force else job.machine.checkpoint_seconds)
         if job.checkpoint and job.team.leads and (stop or due):
             state = self.learner.state()

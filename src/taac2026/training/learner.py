@@ -105,7 +105,6 @@ class Learner:
             "average": self.average,
             "moments": self.moments,
             "steps": self.steps,
-            "rates": self.sparse.rates,
-            "squares": self.sparse.squares,
+            "sparse": self.sparse.state,
             **{f"buffer.{name}": buffer for name, buffer in self.network.named_buffers()},
         }

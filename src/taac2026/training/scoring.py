@@ -7,13 +7,15 @@ from numpy.typing import NDArray
 from taac2026.data.prepared.batch import Batch
 from taac2026.data.prepared.store import Store
 from taac2026.data.team import Team
+from taac2026.domain.kernels import in_threads
 from taac2026.domain.split import Rows
 from taac2026.model.network import Network
-from taac2026.training.batches import fetched, in_batches
-from taac2026.training.cluster import half_the_threads, precision
+from taac2026.training.batches import in_batches
+from taac2026.training.cluster import precision, torch_threads
 
 Logits = NDArray[np.float32]
 SCORE_ROWS = 1024
+THREADS = 4  # that score a batch each; more would wait on the interpreter
 
 
 def device_of(network: Network) -> torch.device:
@@ -31,8 +33,11 @@ def score_rows(network: Network, store: Store, rows: Rows, team: Team) -> Logits
     """Each row is scored by one process, and every process gets all the scores."""
     places = in_batches(np.argsort(rows), SCORE_ROWS)[team.rank :: team.size]
     logits = np.zeros(len(rows), np.float32)
-    batches = fetched(store, [rows[place] for place in places], device_of(network))
-    with half_the_threads():
-        for place, batch in zip(places, batches, strict=True):
-            logits[place] = score_batch(network, batch)
+    network.eval()
+
+    def score(place: Rows) -> None:
+        logits[place] = score_batch(network, store.take(rows[place]))
+
+    with torch_threads(THREADS):
+        in_threads(score, places, THREADS)
     return team.add_up(logits)

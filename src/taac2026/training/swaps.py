@@ -12,20 +12,26 @@ from taac2026.data.prepared.batch import Batch
 from taac2026.data.prepared.inputs import with_domains
 from taac2026.data.prepared.store import Store
 from taac2026.data.swaps import Swap, SwapScorer
+from taac2026.domain.kernels import in_threads
 from taac2026.domain.ragged import offsets_of, positions
 from taac2026.domain.split import Rows
 from taac2026.model.network import Network, Side
-from taac2026.training.cluster import half_the_threads
+from taac2026.training.cluster import torch_threads
 from taac2026.training.predictor import Predictor
+from taac2026.training.scoring import THREADS
 
 
 def swap_scorer(predictor: Predictor, store: Store) -> SwapScorer:
     layout = predictor.pipeline.layout
 
     def score(rows: Rows, swaps: Sequence[Swap]) -> NDArray[np.float32]:
-        with torch.inference_mode(), half_the_threads():
+        @torch.inference_mode()
+        def swapped(swap: Swap) -> Tensor:
+            return parts.swapped(with_domains(layout, swap.columns), swap.donors)
+
+        with torch.inference_mode(), torch_threads(THREADS):
             parts = _Parts(predictor.network.eval(), store.take(rows))
-            logits = [parts.swapped(with_domains(layout, s.columns), s.donors) for s in swaps]
+            logits = in_threads(swapped, swaps, THREADS)
         return predictor.calibration(torch.stack(logits).cpu().numpy()).astype(np.float32)
 
     return score

@@ -38,7 +38,9 @@ def time_shares(
     with torch.inference_mode(), half_the_threads():
         whole = _seconds_a_row(lambda: len(score_batch(network, batch)))
         pairs = zip(network.encoders, batch.domains, strict=True)
-        model = {domain: _seconds_a_row(partial(encode, encoder, domain)) for encoder, domain in pairs}
+        model = {
+            domain: _seconds_a_row(partial(encode, encoder, domain)) for encoder, domain in pairs
+        }
     columns = {domain: [f.name for f in layout.domains.get(domain, [])] for domain in model}
     own = {domain: model[domain] + reading(columns[domain]) for domain in model}
     static = [c for c in model_columns(layout) if not any(c in names for names in columns.values())]

@@ -7,8 +7,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from taac2026.config.model import MachineConfig
 from taac2026.config.options import Config, flag
 from taac2026.config.settings import build, read_toml, to_toml, values_of
@@ -84,7 +82,7 @@ def claimed(
     """Lock the folder for this job. Yields whether there is an earlier job to go on with."""
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder) if team.leads else nullcontext():
-        token = team.add_up(np.array([secrets.randbits(62) * team.leads]))[0]
+        token = team.from_each(secrets.randbits(62))[0]
         if team.leads:
             _check_free(folder, resume, overwrite)
             write_text(folder / MARK, str(token))

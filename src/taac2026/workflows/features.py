@@ -38,14 +38,23 @@ def features(
     """
     given = gather(config, settings, DataConfig, FeatureConfig, SeedConfig, MachineConfig)
     if score is not None and not callable(score):
-        raise InputError("`score` must be a function from a table to scores, such as model.predict.")
+        raise InputError(
+            "`score` must be a function from a table to scores, such as model.predict."
+        )
     if run := run_named(target, data, out):
         if score is not None:
-            raise InputError(f"{target} is a run, with a model of its own. With `score`, name the data.")
-        report, recipe = add_features(run, run.settings_with({"retrain": (), **given}, settings)), run.settings
+            raise InputError(
+                f"{target} is a run, with a model of its own. With `score`, name the data."
+            )
+        report, recipe = (
+            add_features(run, run.settings_with({"retrain": (), **given}, settings)),
+            run.settings,
+        )
     else:
         report = _features_of_table(target, score, given)
-        recipe = given | {k: v for k, v in values_of(build(DataConfig, given)).items() if k in given}
+        recipe = given | {
+            k: v for k, v in values_of(build(DataConfig, given)).items() if k in given
+        }
     if out is not None and not (run and Path(out).resolve() == run.folder.resolve()):
         report.save(out)
         save_recommendation(Path(out), recipe, report)

@@ -9,8 +9,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from taac2026.config.data import DataConfig
 from taac2026.config.model import InputConfig
 from taac2026.config.settings import values_of
@@ -75,7 +73,7 @@ def prepare(
     With `like`, its inputs are kept and no analysis is made.
     """
     key = store_key(dataset.source.fingerprint, dataset.config, config)
-    if team.add_up(np.array([holds(folder, key)], np.int64))[0] < team.size:
+    if not all(team.from_each(holds(folder, key))):
         _build(dataset, config, folder, team, key, like)
     else:
         log.info(f"Reusing the prepared rows in {folder}")

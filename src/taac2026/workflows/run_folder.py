@@ -88,13 +88,19 @@ class Run:
             report.save(self.folder)
         return report
 
-    def settings_with(self, given: Mapping[str, Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+    def settings_with(
+        self, given: Mapping[str, Any], keywords: Mapping[str, Any]
+    ) -> dict[str, Any]:
         """The run's settings under those given now. How its data was read cannot change."""
         fixed = values_of(build(DataConfig, self.settings))
         asked = values_of(build(DataConfig, {**self.settings, **keywords}))
         if changed := [name for name in fixed if asked[name] != fixed[name]]:
-            raise InputError(f"{flag(changed[0])} was fixed when {self.folder} was trained. Leave it out.")
-        trained = values_of(*(build(kind, self.settings) for kind in (InputConfig, ModelConfig, TrainConfig)))
+            raise InputError(
+                f"{flag(changed[0])} was fixed when {self.folder} was trained. Leave it out."
+            )
+        trained = values_of(
+            *(build(kind, self.settings) for kind in (InputConfig, ModelConfig, TrainConfig))
+        )
         return {**self.settings, **given, **fixed, **trained}
 
     def dataset(self) -> Dataset:

@@ -148,7 +148,7 @@ def _fitted(prepared: Prepared, job: "Job", path: Path) -> "Predictor":
     from taac2026.training.predictor import Predictor
 
     checkpoint = path.with_suffix(files.CHECKPOINT)
-    done = job.team.add_up(np.array([path.exists()], np.int64))[0]
+    done = all(job.team.from_each(path.exists()))
     if done:
         predictor = Predictor.load(path, job.machine.device)
     else:

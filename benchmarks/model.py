@@ -1,0 +1,77 @@
+"""Training, scoring, `predict` and hiding fields, on full-width simulated data."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+
+import taac2026
+from benchmarks.harness import Row, best_seconds, process_seconds
+from benchmarks.peers import din_seconds_a_row
+from taac2026.data.swaps import Swap
+from taac2026.data.team import Team
+from taac2026.diagnostics.ablation import CHUNK_ROWS
+from taac2026.training.batches import in_batches
+from taac2026.training.scoring import score_rows
+from taac2026.training.swaps import swap_scorer
+from taac2026.workflows.run_folder import open_run
+
+EVENTS = 128
+PER = 10_000  # times are given for this many rows
+
+
+def measure(quick: bool) -> Iterator[Row]:
+    rows = 4_000 if quick else 30_000
+    with tempfile.TemporaryDirectory() as scratch:
+        data, folder = Path(scratch, "data"), Path(scratch, "run")
+        taac2026.simulate(
+            data, rows=rows, shape="full", shards=rows // 310, codec="gzip", seed=2027
+        )
+        report = taac2026.train(data, folder, max_seq_len=EVENTS, epochs=2, batch_size=256)
+        run = open_run(folder)
+        predictor, store, valid = (
+            run.predictor("cpu"),
+            run.prepared.store,
+            run.dataset().split.valid,
+        )
+
+        scoring = best_seconds(lambda: score_rows(predictor.network, store, valid, Team()), 5)
+        ours = (1 / report.training["rows_per_second"], scoring / len(valid))
+        peers = din_seconds_a_row(run.prepared, EVENTS)
+        case = f"{PER:,} full-width rows, {EVENTS} events a domain"
+        for job, own, peer in zip(("training", "scoring"), ours, peers, strict=True):
+            note = f"target 15x; {1 / own:,.0f} against {1 / peer:,.0f} rows/s"
+            yield Row(job, case, own * PER, "torch-rechub DIN", peer * PER, note)
+
+        hidden = [(field.name,) for field in predictor.pipeline.layout.fields]
+        hidden += [tuple(f.name for f in fs) for fs in predictor.pipeline.layout.domains.values()]
+        score = swap_scorer(predictor, store)
+
+        def hide() -> None:
+            for chunk in in_batches(valid, CHUNK_ROWS):
+                donors = np.random.default_rng(0).permutation(len(chunk))
+                score(chunk, [Swap(columns, donors) for columns in hidden])
+
+        case = f"{len(hidden)} fields and domains, {len(valid):,} rows"
+        again = scoring * len(hidden)
+        yield Row(
+            "hiding fields",
+            case,
+            best_seconds(hide, 2),
+            "scoring again for each",
+            again,
+            "target 4x",
+        )
+
+        files, out = sorted(data.glob("*.parquet")), Path(scratch, "predictions.json")
+        decoding = best_seconds(lambda: [pq.read_table(file).num_rows for file in files], 2)
+        case, peer = (
+            f"{rows:,} full-width rows in {len(files)} gzip files",
+            "PyArrow decoding alone",
+        )
+        job = best_seconds(lambda: taac2026.predict(folder, data, out), 2)
+        yield Row("predict()", case, job, peer, decoding, "target 0.8x")
+        whole = process_seconds("-m", "taac2026", "predict", folder, data, "--out", out)
+        yield Row("taac predict", f"{case}, whole process", whole, peer, decoding)
