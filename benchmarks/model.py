@@ -12,7 +12,7 @@ from benchmarks.harness import Row, best_seconds, process_seconds
 from benchmarks.peers import din_seconds_a_row
 from taac2026.data.swaps import Swap
 from taac2026.data.team import Team
-from taac2026.diagnostics.ablation import CHUNK_ROWS
+from taac2026.diagnostics.worth.ablation import CHUNK_ROWS
 from taac2026.training.batches import in_batches
 from taac2026.training.scoring import score_rows
 from taac2026.training.swaps import swap_scorer

@@ -15,8 +15,8 @@ from taac2026.data.facts_scan import scan_facts
 from taac2026.data.simulator.blueprint import blueprint
 from taac2026.data.simulator.effects import true_logit
 from taac2026.data.swapped_tables import table_scorer
-from taac2026.diagnostics.crosses import confirmed_crosses
-from taac2026.diagnostics.features import feature_sections
+from taac2026.diagnostics.worth.crosses import confirmed_crosses
+from taac2026.diagnostics.worth.section import feature_sections
 from taac2026.errors import InputError
 from taac2026.workflows.features import features
 from taac2026.workflows.simulate import simulate

@@ -8,14 +8,14 @@ from taac2026.config.diagnosis import DiagnosisConfig
 from taac2026.data.dataset import Dataset
 from taac2026.data.facts import Facts
 from taac2026.data.scored import Scored
-from taac2026.diagnostics.activity import Ids
-from taac2026.diagnostics.drift import drift_section
+from taac2026.diagnostics.drift.section import drift_section
 from taac2026.diagnostics.evaluation import evaluate_scored
 from taac2026.diagnostics.findings import ranked
-from taac2026.diagnostics.profile import history_lengths, profile_sections
+from taac2026.diagnostics.profile.activity import Ids
+from taac2026.diagnostics.profile.section import history_lengths, profile_sections
+from taac2026.diagnostics.profile.signals import field_signals
 from taac2026.diagnostics.ranking import ranking_section
-from taac2026.diagnostics.signals import field_signals
-from taac2026.diagnostics.slices import slices_section
+from taac2026.diagnostics.slices.section import slices_section
 from taac2026.diagnostics.wording import SideNames
 from taac2026.domain.split import oldest_first
 

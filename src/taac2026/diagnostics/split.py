@@ -8,8 +8,8 @@ import numpy as np
 from taac2026.data.dataset import Dataset
 from taac2026.data.history.plan import plan_history
 from taac2026.data.log import NEVER
-from taac2026.diagnostics.activity import id_codes
 from taac2026.diagnostics.findings import Finding
+from taac2026.diagnostics.profile.activity import id_codes
 from taac2026.diagnostics.wording import and_list, moment, percent
 from taac2026.domain.split import Rows
 

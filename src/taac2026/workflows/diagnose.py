@@ -19,7 +19,7 @@ from taac2026.data.log import read_log
 from taac2026.data.scored import match_predictions
 from taac2026.data.source import Data, open_source
 from taac2026.diagnostics.diagnosis import FINDING_KINDS, diagnose_sections, joined
-from taac2026.diagnostics.leaks import screen_leaks
+from taac2026.diagnostics.profile.leaks import screen_leaks
 from taac2026.diagnostics.split import origin_sections, split_section
 from taac2026.domain.split import Rows, Split, oldest_first
 from taac2026.errors import InputError

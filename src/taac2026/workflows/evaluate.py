@@ -31,7 +31,7 @@ def evaluate(
     sections = evaluate_scored(scored, scoring.gauc_weighting)
     sections["findings"] = ranked(sections["findings"])
     if by:
-        from taac2026.diagnostics.by_column import slices_by  # which imports Numba
+        from taac2026.diagnostics.slices.by_column import slices_by  # which imports Numba
 
         groups = [slices_by(table.source, name, scored, scoring.gauc_weighting) for name in by]
         sections["slices"] = {"note": "", "groups": groups}

@@ -13,8 +13,8 @@ from taac2026.data.dataset import open_dataset
 from taac2026.data.facts_scan import scan_facts
 from taac2026.data.source import Data
 from taac2026.data.swapped_tables import ScoreFunction, rows_that_fit, table_scorer
-from taac2026.diagnostics.features import FINDING_KINDS, feature_sections
 from taac2026.diagnostics.split import origin_sections
+from taac2026.diagnostics.worth.section import FINDING_KINDS, feature_sections
 from taac2026.errors import InputError
 from taac2026.files import write_text
 from taac2026.report.result import Report

@@ -31,9 +31,9 @@ from taac2026.data.prepared.tensor_files import load_tensors, save_tensors
 from taac2026.data.prepared.trimming import estimated_size, open_trimmed, write_trimmed
 from taac2026.data.source import Source
 from taac2026.data.team import Team
-from taac2026.diagnostics.crosses import confirmed_crosses
 from taac2026.diagnostics.findings import Finding
-from taac2026.diagnostics.leaks import screen_leaks
+from taac2026.diagnostics.profile.leaks import screen_leaks
+from taac2026.diagnostics.worth.crosses import confirmed_crosses
 from taac2026.errors import InputError
 from taac2026.files import read_json, write_json
 from taac2026.progress import log, work_through

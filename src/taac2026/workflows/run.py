@@ -13,7 +13,7 @@ from taac2026.data.history.plan import HISTORY
 from taac2026.data.source import Data
 from taac2026.diagnostics.diagnosis import FINDING_KINDS, diagnose_sections
 from taac2026.diagnostics.latency import budget_findings
-from taac2026.diagnostics.retraining import retrain_targets
+from taac2026.diagnostics.worth.retraining import retrain_targets
 from taac2026.progress import log
 from taac2026.report.result import Report
 from taac2026.workflows.features import add_features

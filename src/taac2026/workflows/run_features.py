@@ -14,7 +14,7 @@ from taac2026.data.history.plan import HISTORY
 from taac2026.data.prepared.inputs import with_domains
 from taac2026.data.source import Source
 from taac2026.data.team import Team
-from taac2026.diagnostics.features import feature_sections
+from taac2026.diagnostics.worth.section import feature_sections
 from taac2026.errors import InputError
 from taac2026.workflows.run_folder import Run
 from taac2026.workflows.train import job_of

@@ -19,9 +19,9 @@ from taac2026.data.dataset import Dataset, open_dataset
 from taac2026.data.predictions import prediction_tables, write_predictions
 from taac2026.data.source import Data
 from taac2026.data.team import Team
-from taac2026.diagnostics.activity import gauc_by_activity
 from taac2026.diagnostics.diagnosis import joined
 from taac2026.diagnostics.evaluation import evaluate_scored
+from taac2026.diagnostics.profile.activity import gauc_by_activity
 from taac2026.diagnostics.split import origin_sections, split_section
 from taac2026.domain.calibration import sigmoid
 from taac2026.domain.metrics import compute_classification_metrics

@@ -12,12 +12,12 @@ from taac2026.data.binning import MISSING_NAME
 from taac2026.data.dataset import Dataset
 from taac2026.data.facts import Facts
 from taac2026.data.scored import Scored
-from taac2026.diagnostics.activity import Ids, users_repeat
+from taac2026.diagnostics.drift.fields import many_new_values
 from taac2026.diagnostics.evaluation import SliceMetrics, slice_metrics
-from taac2026.diagnostics.field_drift import many_new_values
 from taac2026.diagnostics.findings import Finding, Severity
-from taac2026.diagnostics.slicing import Slicing, named_slicing, standard_slicings
-from taac2026.diagnostics.weak_slices import Search, WeakSlice, search_weak_slices
+from taac2026.diagnostics.profile.activity import Ids, users_repeat
+from taac2026.diagnostics.slices.search import Search, WeakSlice, search_weak_slices
+from taac2026.diagnostics.slices.slicing import Slicing, named_slicing, standard_slicings
 from taac2026.diagnostics.wording import percent
 from taac2026.domain.novelty import novelty
 

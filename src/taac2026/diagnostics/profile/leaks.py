@@ -7,7 +7,7 @@ import numpy as np
 from taac2026.data.dataset import Dataset
 from taac2026.data.facts import Facts
 from taac2026.diagnostics.findings import Finding, Severity
-from taac2026.diagnostics.signals import Signal, field_signals
+from taac2026.diagnostics.profile.signals import Signal, field_signals
 from taac2026.diagnostics.wording import and_list, percent
 
 LEAK_AUC = 0.975

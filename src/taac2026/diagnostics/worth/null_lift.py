@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from taac2026.data.facts import MISSING_BIN, FieldFacts
 from taac2026.data.log import Log
-from taac2026.diagnostics.ablation import Ablation
-from taac2026.diagnostics.gains import UNMEASURED, Gain, Panel, best_first, lost
+from taac2026.diagnostics.worth.ablation import Ablation
+from taac2026.diagnostics.worth.gains import UNMEASURED, Gain, Panel, best_first, lost
 from taac2026.domain.split import Rows
 
 

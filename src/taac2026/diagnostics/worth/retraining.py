@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from taac2026.data.dataset import Dataset
-from taac2026.diagnostics.ablation import Columns
-from taac2026.diagnostics.gains import Gain, Panel, best_first
+from taac2026.diagnostics.worth.ablation import Columns
+from taac2026.diagnostics.worth.gains import Gain, Panel, best_first
 from taac2026.domain.inputs import Floats
 from taac2026.domain.intervals import Sample
 from taac2026.domain.seeds import Seeds

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from taac2026.data.binning import joined_range
 from taac2026.data.dataset import Dataset
 from taac2026.data.facts import MISSING_BIN, Facts, FieldFacts
-from taac2026.diagnostics.clocklike import follows_clock
+from taac2026.diagnostics.drift.clocklike import follows_clock
+from taac2026.diagnostics.drift.windows import Timeline
 from taac2026.diagnostics.findings import Finding
-from taac2026.diagnostics.windows import Timeline
 from taac2026.diagnostics.wording import SideNames, and_list, percent
 from taac2026.domain.kernels import in_threads
 from taac2026.domain.novelty import Novelty

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from taac2026.data.facts import Facts
-from taac2026.diagnostics.activity import (
+from taac2026.diagnostics.profile.activity import (
     ACTIVITY_STARTS,
     POPULARITY_NAMES,
     Basis,

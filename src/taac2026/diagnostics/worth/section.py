@@ -11,15 +11,15 @@ from taac2026.config.features import FeatureConfig
 from taac2026.data.dataset import Dataset
 from taac2026.data.facts import Facts
 from taac2026.data.swaps import SwapScorer
-from taac2026.diagnostics.ablation import CHUNK_ROWS, Ablation, Columns, ablate
-from taac2026.diagnostics.crosses import CrossSearch, CrossWorth, cross_worth, scalar_views
 from taac2026.diagnostics.findings import Finding, ranked
-from taac2026.diagnostics.gains import Gain, Panel, best_first, lost, stated
-from taac2026.diagnostics.null_lift import NullLift, null_lift, partly_missing
-from taac2026.diagnostics.recommendation import Recommendation, recommend
-from taac2026.diagnostics.retraining import Retrained, TrainWithout, retrain, retrain_targets
-from taac2026.diagnostics.stand_ins import StandIns, associated_pairs, stand_ins
 from taac2026.diagnostics.wording import and_list, percent
+from taac2026.diagnostics.worth.ablation import CHUNK_ROWS, Ablation, Columns, ablate
+from taac2026.diagnostics.worth.crosses import CrossSearch, CrossWorth, cross_worth, scalar_views
+from taac2026.diagnostics.worth.gains import Gain, Panel, best_first, lost, stated
+from taac2026.diagnostics.worth.null_lift import NullLift, null_lift, partly_missing
+from taac2026.diagnostics.worth.recommendation import Recommendation, recommend
+from taac2026.diagnostics.worth.retraining import Retrained, TrainWithout, retrain, retrain_targets
+from taac2026.diagnostics.worth.stand_ins import StandIns, associated_pairs, stand_ins
 from taac2026.domain.split import Rows
 
 METHODS = {

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from taac2026.data.binning import MISSING_NAME, bin_numbers
 from taac2026.data.facts import Facts, FieldFacts
 from taac2026.data.scored import Scored
-from taac2026.diagnostics.activity import Buckets
 from taac2026.diagnostics.evaluation import FEW_FOR_A_SLICE, SliceMetrics, slice_metrics
-from taac2026.diagnostics.slicing import Slicing, ranges
+from taac2026.diagnostics.profile.activity import Buckets
+from taac2026.diagnostics.slices.slicing import Slicing, ranges
 from taac2026.domain.intervals import auc_interval
 from taac2026.domain.kernels import in_threads
 from taac2026.domain.metrics import binary_auc

@@ -7,11 +7,11 @@ import numpy as np
 
 from taac2026.data.dataset import Dataset
 from taac2026.data.facts import Facts
-from taac2026.diagnostics.activity import Codes, Ids
-from taac2026.diagnostics.field_drift import FieldDrift, drift_findings, field_drifts
+from taac2026.diagnostics.drift.fields import FieldDrift, drift_findings, field_drifts
+from taac2026.diagnostics.drift.windows import Timeline, Window
 from taac2026.diagnostics.findings import Finding
-from taac2026.diagnostics.signals import Signal
-from taac2026.diagnostics.windows import Timeline, Window
+from taac2026.diagnostics.profile.activity import Codes, Ids
+from taac2026.diagnostics.profile.signals import Signal
 from taac2026.diagnostics.wording import SPLIT_SIDES, SideNames, percent
 from taac2026.domain.novelty import novelty
 from taac2026.domain.shift import Sides, share_change

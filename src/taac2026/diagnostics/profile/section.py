@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from taac2026.data.dataset import Dataset
 from taac2026.data.facts import COUNTED_EVENTS, MISSING_BIN, Facts, FieldFacts, Summary
 from taac2026.data.history.plan import HISTORY
-from taac2026.diagnostics.activity import Ids, earlier_rows, users_repeat
 from taac2026.diagnostics.findings import Finding
-from taac2026.diagnostics.signals import Signal
-from taac2026.diagnostics.user_stats import item_stats, user_stats
+from taac2026.diagnostics.profile.activity import Ids, earlier_rows, users_repeat
+from taac2026.diagnostics.profile.signals import Signal
+from taac2026.diagnostics.profile.user_stats import item_stats, user_stats
 from taac2026.diagnostics.wording import and_list
 
 HIGH_MISSING = 0.5

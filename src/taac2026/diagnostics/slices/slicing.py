@@ -18,7 +18,7 @@ from taac2026.data.binning import (
 from taac2026.data.columns import numbers
 from taac2026.data.dataset import Dataset
 from taac2026.data.facts import MISSING_BIN, Facts
-from taac2026.diagnostics.activity import (
+from taac2026.diagnostics.profile.activity import (
     POPULARITY_NAMES,
     Buckets,
     Codes,

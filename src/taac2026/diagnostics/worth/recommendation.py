@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from taac2026.data.layout import Layout
-from taac2026.diagnostics.ablation import Ablation, Columns
-from taac2026.diagnostics.gains import Gain, Panel, lost, stated
+from taac2026.diagnostics.worth.ablation import Ablation, Columns
+from taac2026.diagnostics.worth.gains import Gain, Panel, lost, stated
 from taac2026.domain.split import Rows
 
 LEAST_OF_A_CLASS = 30  # in each half

@@ -8,8 +8,8 @@ from taac2026.data.columns import numbers
 from taac2026.data.scored import Scored
 from taac2026.data.source import Source
 from taac2026.diagnostics.evaluation import slice_metrics
-from taac2026.diagnostics.slices import SliceGroup
-from taac2026.diagnostics.slicing import MOST_SLICES, NAMED_RANGES, ranges
+from taac2026.diagnostics.slices.section import SliceGroup
+from taac2026.diagnostics.slices.slicing import MOST_SLICES, NAMED_RANGES, ranges
 from taac2026.domain.gauc import Weighting
 from taac2026.errors import InputError
 

@@ -1,0 +1,1 @@
+"""What changed between the training rows and the validation rows."""

@@ -1,0 +1,1 @@
+"""What a data set holds, and what each of its fields says about the label."""

@@ -1,0 +1,1 @@
+"""Where among the validation rows a model is weak."""

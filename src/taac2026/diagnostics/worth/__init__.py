@@ -1,0 +1,1 @@
+"""What each field, domain, null and pair of fields is worth."""
