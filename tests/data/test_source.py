@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from reading import contents, written
 
-from taac2026.data import parquet, parts
+from taac2026.data.reading import parquet, parts
 from taac2026.data.source import concat, open_source
 from taac2026.errors import InputError
 

@@ -4,7 +4,7 @@ from scipy.special import expit
 from scoring import draw_scores
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from taac2026.data.scored import Scored
+from taac2026.data.scored.scored import Scored
 from taac2026.diagnostics.evaluation import evaluate_scored, slice_metrics
 
 

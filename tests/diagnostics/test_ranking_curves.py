@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 from scipy.stats import norm
 
-from taac2026.data.scored import Scored
+from taac2026.data.scored.scored import Scored
 from taac2026.diagnostics.ranking import ranking_section
 
 

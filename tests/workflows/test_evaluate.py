@@ -7,7 +7,7 @@ from scipy.special import expit
 from scoring import draw_scores, write_run
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
-from taac2026.data import scored
+from taac2026.data.scored import scored
 from taac2026.domain.metrics import auc_interval
 from taac2026.errors import InputError
 from taac2026.workflows.evaluate import evaluate

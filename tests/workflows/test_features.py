@@ -11,7 +11,7 @@ from taac2026.config.data import DataConfig
 from taac2026.config.features import FeatureConfig
 from taac2026.config.settings import build, read_toml
 from taac2026.data.dataset import open_dataset
-from taac2026.data.facts_scan import scan_facts
+from taac2026.data.facts.scan import scan_facts
 from taac2026.data.simulator.blueprint import blueprint
 from taac2026.data.simulator.effects import true_logit
 from taac2026.data.swapped_tables import table_scorer

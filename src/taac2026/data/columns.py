@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from taac2026.data.cells import is_number
 from taac2026.data.layout import Field
 from taac2026.data.names import quoted
-from taac2026.data.types import is_list, is_text
+from taac2026.data.values.cells import is_number
+from taac2026.data.values.types import is_list, is_text
 from taac2026.errors import InputError
 
 NULL_KEY = int(np.iinfo(np.int64).min)
@@ -61,7 +61,7 @@ def keys(column: Column) -> NDArray[np.int64]:
 
 
 def _text_keys(column: pa.Array) -> NDArray[np.int64]:
-    from taac2026.data.hashing import hash_texts  # Numba is slow to import
+    from taac2026.data.values.hashing import hash_texts  # Numba is slow to import
 
     if not (is_text(column.type) or "binary" in str(column.type)):
         column = column.cast(pa.string())

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from taac2026.config.data import DataConfig
-from taac2026.data.conform import conform
-from taac2026.data.infer import infer_layout
 from taac2026.data.layout import Layout
 from taac2026.data.log import Log, read_log
 from taac2026.data.names import listed, quoted
+from taac2026.data.schema.conform import conform
+from taac2026.data.schema.infer import infer_layout
 from taac2026.data.source import Data, Source, concat, open_source
-from taac2026.data.times import parse_moment, parse_span
+from taac2026.data.values.times import parse_moment, parse_span
 from taac2026.domain.split import Split, cut_time, oldest_first, split_at
 from taac2026.errors import InputError
 

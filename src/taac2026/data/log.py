@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from taac2026.data.cells import is_number
 from taac2026.data.columns import Column, flags, keys, numbers, single
-from taac2026.data.faults import CellError, located, refuse
-from taac2026.data.labels import to_outcomes
 from taac2026.data.layout import Layout
 from taac2026.data.names import quoted
 from taac2026.data.source import Source
-from taac2026.data.times import NEVER, Times, to_times
-from taac2026.data.types import EXACT_FLOATS, is_numeric, is_text
+from taac2026.data.values.cells import is_number
+from taac2026.data.values.faults import CellError, located, refuse
+from taac2026.data.values.labels import to_outcomes
+from taac2026.data.values.times import NEVER, Times, to_times
+from taac2026.data.values.types import EXACT_FLOATS, is_numeric, is_text
 from taac2026.errors import InputError
 
 __all__ = ["NEVER", "Log", "read_labels", "read_log", "read_weights", "to_numbers"]

@@ -14,11 +14,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from taac2026.data.folders import path_shards
-from taac2026.data.frames import frame_shard
 from taac2026.data.names import listed, plain_name, quoted
-from taac2026.data.parts import Part, Shard, ordered_map, row_place
-from taac2026.data.shards import join_shards
+from taac2026.data.reading.folders import path_shards
+from taac2026.data.reading.frames import frame_shard
+from taac2026.data.reading.parts import Part, Shard, ordered_map, row_place
+from taac2026.data.reading.shards import join_shards
 from taac2026.errors import InputError
 
 __all__ = ["Data", "Part", "Source", "concat", "open_source"]

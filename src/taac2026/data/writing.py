@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from taac2026.data.cells import escape
 from taac2026.data.names import quoted
-from taac2026.data.types import is_text, plain_type
+from taac2026.data.values.cells import escape
+from taac2026.data.values.types import is_text, plain_type
 from taac2026.errors import InputError
 from taac2026.files import atomic
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any, Literal
 
-from taac2026.data.scored import Scored
+from taac2026.data.scored.scored import Scored
 from taac2026.diagnostics.evaluation import evaluate_scored
 from taac2026.diagnostics.findings import Finding
 from taac2026.domain.gauc import Weighting

@@ -6,8 +6,8 @@ import numpy as np
 
 from taac2026.config.diagnosis import DiagnosisConfig
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts import Facts
-from taac2026.data.scored import Scored
+from taac2026.data.facts.facts import Facts
+from taac2026.data.scored.scored import Scored
 from taac2026.diagnostics.drift.section import drift_section
 from taac2026.diagnostics.evaluation import evaluate_scored
 from taac2026.diagnostics.findings import ranked

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from taac2026.data.scored import Scored
+from taac2026.data.scored.scored import Scored
 from taac2026.diagnostics.findings import Finding
 from taac2026.domain.auc import sweep_pr_auc
 from taac2026.domain.calibration import Calibration, calibration

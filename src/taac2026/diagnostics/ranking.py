@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from taac2026.data.scored import Scored
+from taac2026.data.scored.scored import Scored
 
 BARS = 40
 POINTS = 100  # along each of the two axes of the ROC curve

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 
-from taac2026.data.parts import ordered_map
 from taac2026.data.prepared.batch import Batch
 from taac2026.data.prepared.store import Store
+from taac2026.data.reading.parts import ordered_map
 from taac2026.domain.ragged import ranges
 from taac2026.domain.split import Rows
 

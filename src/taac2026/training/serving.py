@@ -15,10 +15,10 @@ from taac2026.data.dataset import Dataset
 from taac2026.data.history.events import join_events, read_events
 from taac2026.data.history.history import build_history
 from taac2026.data.log import Log
-from taac2026.data.parts import ordered_map
 from taac2026.data.prepared.batch import Batch
 from taac2026.data.prepared.recipes import Chunk, Context, context_of, ticks_per_second
 from taac2026.data.prepared.trimming import model_columns, trim
+from taac2026.data.reading.parts import ordered_map
 from taac2026.data.source import Part, Source
 from taac2026.data.team import Team
 from taac2026.errors import InputError, JobError
@@ -57,7 +57,7 @@ def serve(predictor: Predictor, source: Source, log: Log, batch_rows: int, team:
 def scores_by_length(
     predictor: Predictor, dataset: Dataset, lengths: Sequence[int]
 ) -> NDArray[np.float64]:
-    """Logits [lengths, validation rows], as `serve` would give them, from one pass over the data."""
+    """Logits [lengths, validation rows], as `serve` gives them, from one pass over the data."""
     source, valid, layout = dataset.source, dataset.split.valid, predictor.pipeline.layout
     with scoring_context(predictor, source, dataset.log) as context, half_the_threads():
 
@@ -93,7 +93,7 @@ def scoring_context(predictor: Predictor, source: Source, log: Log) -> Iterator[
     if log.clock != pipeline.clock:
         was = "dates" if pipeline.clock else "plain counters"
         raise InputError(
-            f"{source.name}: the model was trained on {was} in {pipeline.layout.time!r}. Give the same."
+            f"{source.name}: in training, {pipeline.layout.time!r} held {was}. Give the same."
         )
     context = context_of(log, pipeline.layout.taac, pipeline.seq_lens.__getitem__)
     if pipeline.history is None or predictor.carried is None:
@@ -127,7 +127,7 @@ def _encoded(
 
 
 def _regrouped(tables: Iterator[pa.Table], row: int, size: int) -> Iterator[tuple[int, pa.Table]]:
-    """The same rows in tables of `size`, whatever the size of the files, each with its first row."""
+    """The same rows in tables of `size`, whatever the files, each with its first row."""
     waiting = None
     for table in tables:
         waiting = table if waiting is None else pa.concat_tables([waiting, table])

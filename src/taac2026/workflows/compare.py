@@ -15,9 +15,9 @@ from taac2026.config.latency import LatencyConfig
 from taac2026.config.model import MachineConfig
 from taac2026.config.scores import ScoreConfig
 from taac2026.config.settings import ConfigSource, build, gather
-from taac2026.data.matching import SAME_ROWS, check_same_rows, different_lengths, match_rows
-from taac2026.data.scored import Scored
-from taac2026.data.scored_table import ScoredTable, open_scored_tables, refuse_run_folder
+from taac2026.data.scored.matching import SAME_ROWS, check_same_rows, different_lengths, match_rows
+from taac2026.data.scored.scored import Scored
+from taac2026.data.scored.table import ScoredTable, open_scored_tables, refuse_run_folder
 from taac2026.data.source import Data
 from taac2026.diagnostics.comparison import Entry, compare_entries
 from taac2026.diagnostics.findings import ranked

@@ -11,12 +11,12 @@ from taac2026.config.data import DataConfig
 from taac2026.config.diagnosis import DiagnosisConfig
 from taac2026.config.scores import ScoreConfig
 from taac2026.config.settings import ConfigSource, build, gather
-from taac2026.data.conform import conform
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts_scan import scan_facts
-from taac2026.data.infer import infer_layout
+from taac2026.data.facts.scan import scan_facts
 from taac2026.data.log import read_log
-from taac2026.data.scored import match_predictions
+from taac2026.data.schema.conform import conform
+from taac2026.data.schema.infer import infer_layout
+from taac2026.data.scored.scored import match_predictions
 from taac2026.data.source import Data, open_source
 from taac2026.diagnostics.diagnosis import FINDING_KINDS, diagnose_sections, joined
 from taac2026.diagnostics.profile.leaks import screen_leaks

@@ -8,12 +8,12 @@ import numpy as np
 
 from taac2026.config.data import DataConfig
 from taac2026.config.settings import ConfigSource, build, gather
-from taac2026.data.conform import conform
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts_scan import scan_facts
-from taac2026.data.infer import infer_layout
+from taac2026.data.facts.scan import scan_facts
 from taac2026.data.log import read_log
-from taac2026.data.scored_table import refuse_run_folder
+from taac2026.data.schema.conform import conform
+from taac2026.data.schema.infer import infer_layout
+from taac2026.data.scored.table import refuse_run_folder
 from taac2026.data.source import Data, concat, open_source
 from taac2026.diagnostics.diagnosis import eda_sections, joined
 from taac2026.diagnostics.profile.leaks import screen_leaks

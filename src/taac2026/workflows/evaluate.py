@@ -7,8 +7,8 @@ from typing import Any
 from taac2026.config.data import ColumnConfig
 from taac2026.config.scores import ScoreConfig
 from taac2026.config.settings import ConfigSource, build, gather
-from taac2026.data.scored import read_scored
-from taac2026.data.scored_table import open_scored_tables, refuse_run_folder
+from taac2026.data.scored.scored import read_scored
+from taac2026.data.scored.table import open_scored_tables, refuse_run_folder
 from taac2026.data.source import Data
 from taac2026.diagnostics.evaluation import evaluate_scored
 from taac2026.diagnostics.findings import ranked

@@ -10,7 +10,7 @@ from taac2026.config.model import MachineConfig
 from taac2026.config.seed import SeedConfig
 from taac2026.config.settings import ConfigSource, build, gather, to_toml, values_of
 from taac2026.data.dataset import open_dataset
-from taac2026.data.facts_scan import scan_facts
+from taac2026.data.facts.scan import scan_facts
 from taac2026.data.source import Data
 from taac2026.data.swapped_tables import ScoreFunction, rows_that_fit, table_scorer
 from taac2026.diagnostics.split import origin_sections

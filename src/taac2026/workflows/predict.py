@@ -12,9 +12,9 @@ from taac2026.config.data import DataConfig
 from taac2026.config.latency import LatencyConfig
 from taac2026.config.model import MachineConfig
 from taac2026.config.settings import ConfigSource, build, gather
-from taac2026.data.conform import conform
 from taac2026.data.log import read_log
 from taac2026.data.predictions import SUFFIXES, check_json_ids, prediction_tables, write_predictions
+from taac2026.data.schema.conform import conform
 from taac2026.data.source import Data, Source, open_source
 from taac2026.data.team import Team
 from taac2026.diagnostics.latency import Latency, budget_findings, summarize

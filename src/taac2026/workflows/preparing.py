@@ -13,8 +13,8 @@ from taac2026.config.data import DataConfig
 from taac2026.config.model import InputConfig
 from taac2026.config.settings import values_of
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts import Facts, load_facts, save_facts
-from taac2026.data.facts_scan import scan_facts
+from taac2026.data.facts.facts import Facts, load_facts, save_facts
+from taac2026.data.facts.scan import scan_facts
 from taac2026.data.history.events import read_events
 from taac2026.data.history.history import History, build_history
 from taac2026.data.history.plan import HISTORY, plan_history
@@ -97,7 +97,7 @@ def _load_pipeline(folder: Path) -> Pipeline:
 
 def _load_history(folder: Path, pipeline: Pipeline, dataset: Dataset) -> History | None:
     plan = pipeline.history
-    return plan and History.load(folder / HISTORY, plan, ticks_per_second(dataset.log))
+    return History.load(folder / HISTORY, plan, ticks_per_second(dataset.log)) if plan else None
 
 
 def _build(

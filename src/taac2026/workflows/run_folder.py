@@ -15,9 +15,9 @@ from taac2026.config.model import InputConfig, ModelConfig, TrainConfig
 from taac2026.config.options import flag
 from taac2026.config.settings import build, read_toml, values_of
 from taac2026.data.dataset import Dataset, open_dataset
-from taac2026.data.facts import Facts
-from taac2026.data.scored import Scored
-from taac2026.data.scored_table import PREDICTIONS, refuse_run_folder
+from taac2026.data.facts.facts import Facts
+from taac2026.data.scored.scored import Scored
+from taac2026.data.scored.table import PREDICTIONS, refuse_run_folder
 from taac2026.data.source import Data
 from taac2026.data.team import Team
 from taac2026.diagnostics.findings import Finding, ranked
@@ -80,7 +80,7 @@ class Run:
         findings: Sequence[Finding] = (),
         replacing: Collection[str] = (),
     ) -> Report:
-        """Add sections to the report. `findings` take the place of those of the kinds `replacing`."""
+        """Add sections to the report. `findings` replace those of the kinds in `replacing`."""
         with locked(self.folder):
             old = self.report()
             kept = [Finding.from_json(f) for f in old["findings"] if f["kind"] not in replacing]
@@ -145,7 +145,8 @@ class Run:
         dataset = open_dataset(self.data(), build(DataConfig, self.settings))
         if dataset.source.fingerprint != self.origin["fingerprint"]:
             raise InputError(
-                f"{dataset.source.name} is not the data that {self.folder} was trained on. Name that with --data."
+                f"{dataset.source.name} is not the data that {self.folder} was trained on. "
+                "Name that with --data."
             )
         return dataset
 
@@ -175,5 +176,7 @@ def run_named(target: Data, data: Data | None, out: str | Path | None) -> Run | 
 
 def validation_scored(dataset: Dataset, logits: Any, probabilities: Any) -> Scored:
     log, valid = dataset.log, dataset.split.valid
-    optional = [c if c is None else c[valid] for c in (log.users, log.items, log.weights)]
+    optional: list[Any] = [
+        c if c is None else c[valid] for c in (log.users, log.items, log.weights)
+    ]
     return Scored(log.labels[valid], logits, probabilities, *optional)

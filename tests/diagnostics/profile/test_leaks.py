@@ -5,7 +5,7 @@ from diagnosis_logs import PlantedLog
 
 from taac2026.config.data import DataConfig
 from taac2026.data.dataset import open_dataset
-from taac2026.data.facts_scan import scan_facts
+from taac2026.data.facts.scan import scan_facts
 from taac2026.diagnostics.profile.leaks import screen_leaks
 
 

@@ -5,7 +5,7 @@ import pytest
 from diagnosis_logs import COLUMNS, PlantedLog, finding, group, warnings
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from taac2026.data.facts_scan import scan_facts
+from taac2026.data.facts.scan import scan_facts
 from taac2026.diagnostics.profile.activity import earlier_rows, gauc_by_activity, id_codes
 from taac2026.workflows.eda import dataset_eda
 

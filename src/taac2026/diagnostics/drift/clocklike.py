@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from taac2026.data.binning import OTHER_NAME
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts import MISSING_BIN, Facts, FieldFacts
+from taac2026.data.facts.binning import OTHER_NAME
+from taac2026.data.facts.facts import MISSING_BIN, Facts, FieldFacts
 from taac2026.domain.split import Rows
 
 QUARTER_HOUR = 900_000_000  # every time zone's hours and days start on one

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from taac2026.data.binning import joined_range
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts import MISSING_BIN, Facts, FieldFacts
+from taac2026.data.facts.binning import joined_range
+from taac2026.data.facts.facts import MISSING_BIN, Facts, FieldFacts
 from taac2026.diagnostics.drift.clocklike import follows_clock
 from taac2026.diagnostics.drift.windows import Timeline
 from taac2026.diagnostics.findings import Finding

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts import Facts
+from taac2026.data.facts.facts import Facts
 from taac2026.diagnostics.drift.fields import FieldDrift, drift_findings, field_drifts
 from taac2026.diagnostics.drift.windows import Timeline, Window
 from taac2026.diagnostics.findings import Finding

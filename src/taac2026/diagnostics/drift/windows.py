@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts import MISSING_BIN, FieldFacts
+from taac2026.data.facts.facts import MISSING_BIN, FieldFacts
 from taac2026.diagnostics.wording import moment
 from taac2026.domain.split import oldest_first
 from taac2026.domain.tally import no_cells, tally

@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from taac2026.data.binning import MISSING_NAME, dense_codes
 from taac2026.data.columns import NULL_KEY
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts import Facts
+from taac2026.data.facts.binning import MISSING_NAME, dense_codes
+from taac2026.data.facts.facts import Facts
 from taac2026.domain.kernels import kernel
 from taac2026.domain.metrics import binary_auc, group_auc
 from taac2026.domain.split import Rows, oldest_first

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts import Facts
+from taac2026.data.facts.facts import Facts
 from taac2026.diagnostics.findings import Finding, Severity
 from taac2026.diagnostics.profile.signals import Signal, field_signals
 from taac2026.diagnostics.wording import and_list, percent

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts import COUNTED_EVENTS, MISSING_BIN, Facts, FieldFacts, Summary
+from taac2026.data.facts.facts import COUNTED_EVENTS, MISSING_BIN, Facts, FieldFacts, Summary
 from taac2026.data.history.plan import HISTORY
 from taac2026.diagnostics.findings import Finding
 from taac2026.diagnostics.profile.activity import Ids, earlier_rows, users_repeat

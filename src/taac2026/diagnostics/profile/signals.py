@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from taac2026.data.facts import MISSING_BIN, Facts, FieldFacts
+from taac2026.data.facts.facts import MISSING_BIN, Facts, FieldFacts
 from taac2026.domain.split import Rows
 from taac2026.domain.tally import Counts, no_cells, tallied_auc, tally
 

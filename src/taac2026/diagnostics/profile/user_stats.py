@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from taac2026.data.facts import Facts
+from taac2026.data.facts.facts import Facts
 from taac2026.diagnostics.profile.activity import (
     ACTIVITY_STARTS,
     POPULARITY_NAMES,

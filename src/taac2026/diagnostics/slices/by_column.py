@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from taac2026.data.binning import OTHER_NAME, bin_categories, bin_numbers
 from taac2026.data.columns import numbers
-from taac2026.data.scored import Scored
+from taac2026.data.facts.binning import OTHER_NAME, bin_categories, bin_numbers
+from taac2026.data.scored.scored import Scored
 from taac2026.data.source import Source
 from taac2026.diagnostics.evaluation import slice_metrics
 from taac2026.diagnostics.slices.section import SliceGroup

@@ -13,9 +13,9 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from taac2026.data.binning import MISSING_NAME, bin_numbers
-from taac2026.data.facts import Facts, FieldFacts
-from taac2026.data.scored import Scored
+from taac2026.data.facts.binning import MISSING_NAME, bin_numbers
+from taac2026.data.facts.facts import Facts, FieldFacts
+from taac2026.data.scored.scored import Scored
 from taac2026.diagnostics.evaluation import FEW_FOR_A_SLICE, SliceMetrics, slice_metrics
 from taac2026.diagnostics.profile.activity import Buckets
 from taac2026.diagnostics.slices.slicing import Slicing, ranges

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from taac2026.config.diagnosis import DiagnosisConfig
-from taac2026.data.binning import MISSING_NAME
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts import Facts
-from taac2026.data.scored import Scored
+from taac2026.data.facts.binning import MISSING_NAME
+from taac2026.data.facts.facts import Facts
+from taac2026.data.scored.scored import Scored
 from taac2026.diagnostics.drift.fields import many_new_values
 from taac2026.diagnostics.evaluation import SliceMetrics, slice_metrics
 from taac2026.diagnostics.findings import Finding, Severity

@@ -8,16 +8,16 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from taac2026.data.binning import (
+from taac2026.data.columns import numbers
+from taac2026.data.dataset import Dataset
+from taac2026.data.facts.binning import (
     MISSING_NAME,
     OTHER_NAME,
     bin_categories,
     bin_numbers,
     joined_range,
 )
-from taac2026.data.columns import numbers
-from taac2026.data.dataset import Dataset
-from taac2026.data.facts import MISSING_BIN, Facts
+from taac2026.data.facts.facts import MISSING_BIN, Facts
 from taac2026.diagnostics.profile.activity import (
     POPULARITY_NAMES,
     Buckets,

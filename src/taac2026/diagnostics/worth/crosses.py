@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from taac2026.data.facts import Facts, FieldFacts
+from taac2026.data.facts.facts import Facts, FieldFacts
 from taac2026.diagnostics.worth.gains import Gain, Panel, best_first
 from taac2026.domain.additive import Reals, fit_additive, slopes_at
 from taac2026.domain.calibration import fit_platt, sigmoid

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from taac2026.data.facts import MISSING_BIN, FieldFacts
+from taac2026.data.facts.facts import MISSING_BIN, FieldFacts
 from taac2026.data.log import Log
 from taac2026.diagnostics.worth.ablation import Ablation
 from taac2026.diagnostics.worth.gains import UNMEASURED, Gain, Panel, best_first, lost

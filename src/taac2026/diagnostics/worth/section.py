@@ -9,7 +9,7 @@ import numpy as np
 
 from taac2026.config.features import FeatureConfig
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts import Facts
+from taac2026.data.facts.facts import Facts
 from taac2026.data.swaps import SwapScorer
 from taac2026.diagnostics.findings import Finding, ranked
 from taac2026.diagnostics.wording import and_list, percent

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from taac2026.data.facts import FieldFacts
+from taac2026.data.facts.facts import FieldFacts
 from taac2026.diagnostics.worth.ablation import Columns
 from taac2026.diagnostics.worth.crosses import MOST_FIELDS, binned
 from taac2026.diagnostics.worth.gains import Gain, Panel, best_first

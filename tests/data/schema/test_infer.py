@@ -9,9 +9,9 @@ from reading import START, contents, dataset, kinds_of, taac_table, written
 
 from taac2026.config.data import DataConfig
 from taac2026.data.columns import keys
-from taac2026.data.conform import conform
-from taac2026.data.infer import infer_layout
 from taac2026.data.layout import Layout
+from taac2026.data.schema.conform import conform
+from taac2026.data.schema.infer import infer_layout
 from taac2026.data.source import open_source
 from taac2026.errors import InputError
 

@@ -8,8 +8,15 @@ from functools import partial, reduce
 import pyarrow as pa
 
 from taac2026.data.names import listed, quoted, respell
-from taac2026.data.parts import Part, Shard, ordered_map
-from taac2026.data.types import are_whole, common_type, convert, is_list, item_type, plain_type
+from taac2026.data.reading.parts import Part, Shard, ordered_map
+from taac2026.data.values.types import (
+    are_whole,
+    common_type,
+    convert,
+    is_list,
+    item_type,
+    plain_type,
+)
 from taac2026.errors import InputError
 
 Spelling = dict[str, str]  # the table's name for a column -> the shard's

@@ -11,8 +11,8 @@ from taac2026.config.data import ColumnConfig
 from taac2026.config.scores import ScoreConfig
 from taac2026.data.columns import NULL_KEY
 from taac2026.data.layout import Layout
-from taac2026.data.matching import check_same_rows, match_rows
-from taac2026.data.scored_table import ScoredTable, open_scored_tables
+from taac2026.data.scored.matching import check_same_rows, match_rows
+from taac2026.data.scored.table import ScoredTable, open_scored_tables
 from taac2026.data.source import Data, Source
 from taac2026.domain.ids import Ids, number_ids
 from taac2026.domain.inputs import read_only

@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 from taac2026.config.data import ColumnConfig
 from taac2026.config.scores import ScoreConfig
 from taac2026.data.columns import keys
-from taac2026.data.faults import located, refuse
 from taac2026.data.layout import Layout
 from taac2026.data.log import read_labels, read_log, read_weights, to_numbers
 from taac2026.data.names import listed
+from taac2026.data.schema.taac_layout import CONVERSION, LABELS, ROLES
 from taac2026.data.source import Data, Source, open_source
-from taac2026.data.taac_layout import CONVERSION, LABELS, ROLES
+from taac2026.data.values.faults import located, refuse
 from taac2026.domain.inputs import Floats
 from taac2026.domain.kernels import by_blocks
 from taac2026.domain.losses import sigmoid

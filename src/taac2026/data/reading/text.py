@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 
 import pyarrow as pa
 
-from taac2026.data.parts import Part, Shard
+from taac2026.data.reading.parts import Part, Shard
 from taac2026.errors import InputError, JobError
 
 BLOCK_BYTES = 8 << 20

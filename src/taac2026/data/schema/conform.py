@@ -7,15 +7,15 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from taac2026.data.cells import split_cells
 from taac2026.data.columns import lists, single
-from taac2026.data.faults import CellError, located
 from taac2026.data.layout import Field, Layout
 from taac2026.data.log import to_numbers
 from taac2026.data.names import listed, quoted
-from taac2026.data.parts import Part
+from taac2026.data.reading.parts import Part
 from taac2026.data.source import Source
-from taac2026.data.types import is_list, is_numeric, item_type
+from taac2026.data.values.cells import split_cells
+from taac2026.data.values.faults import CellError, located
+from taac2026.data.values.types import is_list, is_numeric, item_type
 from taac2026.errors import InputError
 
 _NUMERIC = ("number", "vector", "amounts", "event_times")

@@ -15,12 +15,11 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.csv
 
-from taac2026.data.cells import NULL_WORDS, typed, unescape
-from taac2026.data.last_row import last_row_fault
 from taac2026.data.names import quoted
-from taac2026.data.parts import Shard, ordered_map
-from taac2026.data.shards import refuse_repeats
-from taac2026.data.text import (
+from taac2026.data.reading.last_row import last_row_fault
+from taac2026.data.reading.parts import Shard, ordered_map
+from taac2026.data.reading.shards import refuse_repeats
+from taac2026.data.reading.text import (
     Block,
     Spill,
     as_string,
@@ -29,6 +28,7 @@ from taac2026.data.text import (
     utf8_stream,
     wrong_encoding,
 )
+from taac2026.data.values.cells import NULL_WORDS, typed, unescape
 from taac2026.errors import InputError
 
 _SEPARATORS = ",\t;|"

@@ -14,12 +14,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from taac2026.data.binning import bin_categories, bin_numbers
 from taac2026.data.columns import length_column, numbers, sequence_lengths, single
 from taac2026.data.dataset import Dataset
-from taac2026.data.facts import COUNTED_EVENTS, Aspect, Facts, FieldFacts, Summary
-from taac2026.data.layout import Field
-from taac2026.data.list_facts import (
+from taac2026.data.facts.binning import bin_categories, bin_numbers
+from taac2026.data.facts.facts import COUNTED_EVENTS, Aspect, Facts, FieldFacts, Summary
+from taac2026.data.facts.lists import (
     Reduced,
     Totals,
     reduce_categories,
@@ -27,6 +26,7 @@ from taac2026.data.list_facts import (
     reduce_events,
     reduce_numbers,
 )
+from taac2026.data.layout import Field
 from taac2026.domain.kernels import CORES
 from taac2026.domain.metrics import binary_auc
 from taac2026.domain.novelty import last_quarter, novelty

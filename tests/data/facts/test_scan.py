@@ -6,11 +6,11 @@ import pytest
 from diagnosis_logs import PlantedLog
 
 from taac2026.config.data import DataConfig
-from taac2026.data import facts_scan
-from taac2026.data.binning import bin_categories, bin_numbers
 from taac2026.data.dataset import open_dataset
-from taac2026.data.facts import MISSING_BIN, load_facts, save_facts
-from taac2026.data.facts_scan import scan_facts
+from taac2026.data.facts import scan
+from taac2026.data.facts.binning import bin_categories, bin_numbers
+from taac2026.data.facts.facts import MISSING_BIN, load_facts, save_facts
+from taac2026.data.facts.scan import scan_facts
 from taac2026.errors import InputError
 
 
@@ -96,7 +96,7 @@ def test_lists_and_sequences():
 def test_little_memory_gives_the_same_facts(monkeypatch, tmp_path):
     dataset = PlantedLog(rows=3000).dataset()
     roomy = scan_facts(dataset)
-    monkeypatch.setattr(facts_scan, "MEMORY", 10_000)
+    monkeypatch.setattr(scan, "MEMORY", 10_000)
     assert_same(scan_facts(dataset, tmp_path), roomy)
     assert not list(tmp_path.iterdir())
 

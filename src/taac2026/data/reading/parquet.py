@@ -12,7 +12,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from taac2026.data.parts import (
+from taac2026.data.reading.parts import (
     BATCH_BYTES,
     BATCH_ROWS,
     Part,

@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from taac2026.data.columns import NULL_KEY, Lists, keys, lists, newest, numbers
-from taac2026.data.facts import Aspect, Summary
+from taac2026.data.facts.facts import Aspect, Summary
 from taac2026.data.layout import Field
 from taac2026.domain.distinct import count_distinct, sketch
 

@@ -6,15 +6,15 @@ import pyarrow as pa
 
 from taac2026.config.data import DataConfig
 from taac2026.config.options import flag
-from taac2026.data import kinds, taac_layout
 from taac2026.data.columns import single
-from taac2026.data.faults import located
 from taac2026.data.layout import Field, Kind, Layout, Side
 from taac2026.data.names import is_unnamed, listed, plain_name, quoted
-from taac2026.data.shards import CATEGORICAL
+from taac2026.data.reading.shards import CATEGORICAL
+from taac2026.data.schema import kinds, taac_layout
 from taac2026.data.source import Source
-from taac2026.data.times import looks_like_times, to_times
-from taac2026.data.types import are_whole, is_list, is_text, item_type
+from taac2026.data.values.faults import located
+from taac2026.data.values.times import looks_like_times, to_times
+from taac2026.data.values.types import are_whole, is_list, is_text, item_type
 from taac2026.errors import InputError
 
 _ROLES = ("label", "time", "user", "item", "weight", "label_time")

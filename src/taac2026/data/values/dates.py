@@ -5,9 +5,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from taac2026.data.cells import try_cast
 from taac2026.data.columns import flags
-from taac2026.data.faults import refuse
+from taac2026.data.values.cells import try_cast
+from taac2026.data.values.faults import refuse
 
 SECOND = 1_000_000
 Ints = NDArray[np.int64]

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from taac2026.data.types import EXACT_FLOATS, are_whole
+from taac2026.data.values.types import EXACT_FLOATS, are_whole
 
 NULL_WORDS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "\\N")
 

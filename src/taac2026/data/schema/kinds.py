@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from taac2026.data.cells import is_number
 from taac2026.data.columns import NULL_KEY, flags, keys, list_lengths, lists, single
-from taac2026.data.faults import located, refuse
 from taac2026.data.layout import Kind, Side
 from taac2026.data.source import Source
-from taac2026.data.types import are_whole, is_list, is_text
+from taac2026.data.values.cells import is_number
+from taac2026.data.values.faults import located, refuse
+from taac2026.data.values.types import are_whole, is_list, is_text
 
 SAMPLE_ROWS = 100_000
 

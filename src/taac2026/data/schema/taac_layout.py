@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from taac2026.data.columns import list_lengths, lists, newest, numbers
-from taac2026.data.folders import SCHEMA_FILE
 from taac2026.data.layout import Field, Kind, Side
 from taac2026.data.names import plain_name
+from taac2026.data.reading.folders import SCHEMA_FILE
 from taac2026.data.source import Source
-from taac2026.data.times import epoch_unit
-from taac2026.data.types import is_list, is_numeric, item_type
+from taac2026.data.values.times import epoch_unit
+from taac2026.data.values.types import is_list, is_numeric, item_type
 from taac2026.errors import InputError
 
 LABELS = ("label_type", "label_action_type")

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from taac2026.data.columns import Column, flags, single
-from taac2026.data.faults import CellError, refuse
 from taac2026.data.names import listed, quoted
+from taac2026.data.values.faults import CellError, refuse
 from taac2026.errors import InputError
 
 MAX_ACTIONS = 1_000

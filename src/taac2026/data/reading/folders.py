@@ -10,12 +10,12 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from taac2026.data.cells import typed
-from taac2026.data.delimited import delimited_shards
-from taac2026.data.json_lines import json_shards
-from taac2026.data.parquet import parquet_shards
-from taac2026.data.parts import Batches, Shard
-from taac2026.data.text import COMPRESSIONS, Spill
+from taac2026.data.reading.delimited import delimited_shards
+from taac2026.data.reading.json_lines import json_shards
+from taac2026.data.reading.parquet import parquet_shards
+from taac2026.data.reading.parts import Batches, Shard
+from taac2026.data.reading.text import COMPRESSIONS, Spill
+from taac2026.data.values.cells import typed
 from taac2026.errors import InputError
 
 SCHEMA_FILE = "schema.json"

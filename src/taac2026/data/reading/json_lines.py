@@ -10,9 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from taac2026.data.cells import NULL_WORDS, typed, without
-from taac2026.data.parts import Shard, ordered_map
-from taac2026.data.text import Block, Spill, as_string, block_shards, utf8_chunks, wrong_encoding
+from taac2026.data.reading.parts import Shard, ordered_map
+from taac2026.data.reading.text import (
+    Block,
+    Spill,
+    as_string,
+    block_shards,
+    utf8_chunks,
+    wrong_encoding,
+)
+from taac2026.data.values.cells import NULL_WORDS, typed, without
 from taac2026.errors import InputError
 
 _MAX_COLUMNS = 10_000

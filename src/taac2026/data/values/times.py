@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from taac2026.data.cells import is_number, typed
 from taac2026.data.columns import Column, flags, numbers, single
-from taac2026.data.dates import SECOND, Ints, is_date, packed_dates, parse_dates
-from taac2026.data.faults import CellError, refuse
 from taac2026.data.names import plain_name
-from taac2026.data.types import is_text
+from taac2026.data.values.cells import is_number, typed
+from taac2026.data.values.dates import SECOND, Ints, is_date, packed_dates, parse_dates
+from taac2026.data.values.faults import CellError, refuse
+from taac2026.data.values.types import is_text
 from taac2026.errors import InputError
 
 NEVER = int(np.iinfo(np.int64).max)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from taac2026.data.columns import NULL_KEY
-from taac2026.data.scored_table import ScoredTable
+from taac2026.data.scored.table import ScoredTable
 from taac2026.domain.ids import number_ids
 from taac2026.domain.inputs import read_only
 from taac2026.domain.split import Rows

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from taac2026.data.columns import NULL_KEY, keys
-from taac2026.data.facts import MISSING_BIN, Summary
+from taac2026.data.facts.facts import MISSING_BIN, Summary
 from taac2026.domain.kernels import kernel
 
 MISSING_NAME = "(missing)"

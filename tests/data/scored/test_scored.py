@@ -5,7 +5,7 @@ import pytest
 
 from taac2026.config.scores import ScoreConfig
 from taac2026.data.layout import Layout
-from taac2026.data.scored import match_predictions
+from taac2026.data.scored.scored import match_predictions
 from taac2026.data.source import open_source
 from taac2026.errors import InputError
 

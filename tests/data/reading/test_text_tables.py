@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from reading import contents, written
 
-from taac2026.data import text
 from taac2026.data.columns import keys
+from taac2026.data.reading import text
 from taac2026.data.source import open_source
 from taac2026.data.writing import write_table
 from taac2026.errors import InputError

@@ -1,0 +1,1 @@
+"""Finding what each column of a table means, and holding other tables to that."""

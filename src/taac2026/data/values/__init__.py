@@ -1,0 +1,1 @@
+"""What cells say: their types, and the times, labels and keys that they stand for."""
