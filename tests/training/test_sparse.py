@@ -3,30 +3,38 @@ import pytest
 import torch
 
 from taac2026 import ModelConfig
+from taac2026.data.prepared.encoding import Coder, Encoding
+from taac2026.data.prepared.inputs import Input
 from taac2026.data.team import Team
-from taac2026.model.embeddings import Lookup
+from taac2026.model.embeddings import Embeddings, Lookup, sums_on_any_device
 from taac2026.model.network import Network
 from taac2026.training.batches import in_batches, shuffled
-from taac2026.training.sparse import SparseAdagrad, add_on_any_device, add_on_cpu
+from taac2026.training.sparse import PRIOR_SQUARES, SparseAdagrad
 from taac2026.workflows.run_folder import open_run
 
 
-@pytest.mark.parametrize("add", [add_on_cpu, add_on_any_device])
-@pytest.mark.parametrize("weighted", [False, True])
-def test_gradients_agree_with_autograd(add, weighted):
+@pytest.mark.parametrize("compiled", [True, False], ids=["cpu kernels", "any device"])
+@pytest.mark.parametrize(("weighted", "width"), [(False, 16), (True, 16), (True, 5)])
+def test_a_step_agrees_with_autograd_and_plain_adagrad(compiled, weighted, width):
     torch.manual_seed(0)
-    rows = torch.randint(0, 40, (30,), dtype=torch.int32)
-    offsets = torch.tensor([0, 4, 4, 19, 30], dtype=torch.int32)
-    weights, upstream = torch.randn(30) if weighted else None, torch.randn(4, 16)
-    table = torch.zeros(50, 16, requires_grad=True)
-    torch.nn.functional.embedding_bag(
-        rows, table, offsets, mode="sum", per_sample_weights=weights, include_last_offset=True
-    ).backward(upstream)
+    embeddings = Embeddings(Encoding([Coder(Input("", "bag", ()), np.arange(48))]), width)
+    reference = embeddings.table.normal_().clone().requires_grad_()
+    optimizer, squares = SparseAdagrad(embeddings, Team()), torch.full((50, 1), PRIOR_SQUARES)
+    optimizer.compiled = compiled
+    optimizer.rates.fill_(0.1)
+    for _ in range(3):
+        rows = torch.randint(0, 40, (30,), dtype=torch.int32)
+        offsets = torch.tensor([0, 4, 4, 19, 30], dtype=torch.int32)
+        lookup = Lookup(rows, offsets, torch.randn(30) if weighted else None)
+        sums, expected = embeddings(lookup), sums_on_any_device(reference, lookup)
+        torch.testing.assert_close(sums, expected)
 
-    totals, touched = torch.zeros(50, 16), torch.zeros(50, dtype=torch.bool)
-    add(totals, touched, Lookup(rows, offsets, weights), upstream)
-    torch.testing.assert_close(totals, table.grad)
-    assert touched.nonzero().flatten().tolist() == rows.unique().tolist()
+        sums.square().mean().backward()
+        optimizer.step(4, 0.5)
+        (gradient,) = torch.autograd.grad(4 * expected.square().mean(), reference)
+        squares += gradient.square().mean(1, keepdim=True)
+        reference.data -= 0.05 * gradient / squares.sqrt()
+        torch.testing.assert_close(embeddings.table, reference)
 
 
 def test_a_step_moves_only_the_rows_in_the_batch(taac_run):

@@ -35,8 +35,9 @@ class LatencyConfig(Config):
         named = Budget(self.budgets.get(f"{name}.seconds"), self.budgets.get(f"{name}.batch_ms"))
         if (self.track or self.round) and named == Budget(None, None):
             raise InputError(
-                f"No budget is named for track {self.track!r} and round {self.round!r}. The official"
-                " limits are unpublished: add `budgets.TRACK.ROUND.seconds = N` to your config."
+                f"No budget is named for track {self.track!r} and round {self.round!r}. The"
+                " official limits are unpublished: add `budgets.TRACK.ROUND.seconds = N` to"
+                " your config."
             )
         return Budget(
             named.seconds if self.budget_seconds is None else self.budget_seconds,

@@ -37,7 +37,7 @@ def prediction_tables(
         scores["label"] = pa.array(labels, mask=labels < 0)
     table = pa.table({**scores, "logit": logits, "probability": sigmoid(logits)})
     roles = (layout.user, layout.item, layout.time, layout.weight)
-    ids = [c for c in roles if c in source.schema.names and c not in table.column_names]
+    ids = [c for c in roles if c and c in source.schema.names and c not in table.column_names]
 
     def beside(first_row: int, batch: pa.Table) -> pa.Table:
         start, stop = np.searchsorted(rows, [first_row, first_row + len(batch)])

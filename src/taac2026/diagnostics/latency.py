@@ -74,7 +74,7 @@ def recommended_length(trials: Sequence[LengthTrial]) -> int | None:
     best = max(
         fitting, key=lambda t: (round(np.nan_to_num(t.auc), 4), -t.max_seq_len), default=None
     )
-    return best and best.max_seq_len
+    return best.max_seq_len if best else None
 
 
 def length_findings(trials: Sequence[LengthTrial]) -> list[Finding]:

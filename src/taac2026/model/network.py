@@ -19,7 +19,7 @@ EMBEDDING_GAIN = 0.3  # embeddings start at zero, so their projection must not
 
 
 class Side(nn.Module):
-    """The user's or the item's inputs, projected linearly, so that each one's part can be redone."""
+    """The user's or the item's inputs, projected linearly: each one's part can be redone."""
 
     def __init__(self, coders: Sequence[Coder], dim: int, hidden_dim: int) -> None:
         super().__init__()

@@ -71,7 +71,7 @@ def add_up(
 def coalesce(
     rows: Ints, offsets: Ints, weights: Floats, gradients: Floats, slots: Ints, width: Width
 ) -> tuple[Ints, Floats]:
-    """The distinct rows of a lookup, and each one's summed gradient. `slots` is all -1, and left so."""
+    """The distinct rows of a lookup, and each one's summed gradient. `slots` stays all -1."""
     distinct, places, count = np.empty_like(rows), np.empty_like(rows), 0
     for entry in range(len(rows)):
         _prefetch(slots, rows[min(entry + AHEAD, len(rows) - 1)])

@@ -165,10 +165,9 @@ class _Session:
         if best is None or job.fixed_epochs or _merit(record) > _merit(best) + MIN_GAIN:
             progress.best_epoch, progress.slope = record["epoch"], platt.slope
             self.best = self.learner.state()
-        valid = f", validation AUC {shown['valid']['auc']:.4f}" if "valid" in shown else ""
-        log.info(
-            f"{self._pass_name()}: loss {record['loss']:.4f}, tail AUC {record['tail_auc']:.4f}{valid}"
-        )
+        aucs = f"tail AUC {record['tail_auc']:.4f}"
+        aucs += f", validation AUC {shown['valid']['auc']:.4f}" if shown else ""
+        log.info(f"{self._pass_name()}: loss {record['loss']:.4f}, {aucs}")
         progress.epochs.append(record)
         progress.step, progress.loss = 0, 0.0
 

@@ -63,7 +63,8 @@ class Predictor:
         except RuntimeError:
             raise InputError(
                 f"{path} does not fit the encoder {config.encoder!r} and the interaction "
-                f"{config.interaction!r} as they are defined now. Restore their code, or train again."
+                f"{config.interaction!r} as they are defined now. Restore their code, or "
+                "train again."
             ) from None
         events = under("history", arrays)
         return Predictor(

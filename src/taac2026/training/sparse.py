@@ -47,7 +47,7 @@ class SparseAdagrad:
         in_threads(update, range(len(reads)), CORES if large else 1)
 
     def forget(self) -> None:
-        """With cleared embeddings, dense weights keep seeing rows that were not learned by heart."""
+        """Dense weights then keep learning from rows that the embeddings do not know by heart."""
         self.table.zero_()
         self.squares.fill_(PRIOR_SQUARES)
 

@@ -81,7 +81,7 @@ class _Parts:
         own = np.ascontiguousarray(sequences.codes[:, chosen])
         both = np.hstack([own, own.take(donor_events(sequences.lengths, donors), axis=0)])
         lookup = embeddings.grid(both, [coders[index] for index in chosen] * 2, both.shape[1])
-        signs = np.tile(np.repeat(np.float32([-1, 1]), len(chosen)), len(both))
+        signs = np.tile(np.repeat(np.array([-1, 1], np.float32), len(chosen)), len(both))
         change = embeddings(replace(lookup, weights=embeddings.tensor(signs)))
         return self.network.padded(change.add_(self.events[domain]), sequences.lengths)
 

@@ -155,7 +155,7 @@ def _fitted(prepared: Prepared, job: "Job", path: Path) -> "Predictor":
         fitted, history = fit(replace(job, checkpoint=checkpoint)), job.store.context.history
         predictor = Predictor(
             prepared.pipeline, job.model, fitted.network, fitted.calibration,
-            history and history.events, fitted.summary,
+            history.events if history else None, fitted.summary,
         )  # fmt: skip
     if job.team.leads:
         if not done:

@@ -64,7 +64,11 @@ class History:
 
     def save(self, folder: Path) -> None:
         """The counts are left out: a store holds them in their encoded form."""
-        ranges = {"by_user": self.by_user, "ends": self.ends, "lengths": self.lengths}
+        ranges: dict[str, Any] = {
+            "by_user": self.by_user,
+            "ends": self.ends,
+            "lengths": self.lengths,
+        }
         save_arrays(folder, ranges | self.events.arrays())
 
     def with_counts(self, scratch: Path) -> "History":

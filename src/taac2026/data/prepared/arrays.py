@@ -16,8 +16,9 @@ def require_space(folder: Path, size: float) -> None:
     free = shutil.disk_usage(folder).free
     if size > free:
         raise JobError(
-            f"Preparing the data needs about {size / 1e9:.2f} GB in {folder}, and {free / 1e9:.2f} GB"
-            " are free. Free some space, choose another --out, or lower --max-seq-len."
+            f"Preparing the data needs about {size / 1e9:.2f} GB in {folder}, and "
+            f"{free / 1e9:.2f} GB are free. Free some space, choose another --out, or lower "
+            "--max-seq-len."
         )
 
 

@@ -44,6 +44,6 @@ def load_dataset(folder: Path, config: DataConfig, reopen: Callable[[], Source])
         stored["name"], schema, (Part(0, stored["rows"], batches),), stored["fingerprint"]
     )
     stored["log"]["action_names"] = tuple(stored["log"]["action_names"])
-    log = Log(**stored["log"], **load_arrays(folder / "log"))
-    split = Split(**stored["split"], **load_arrays(folder / "split"))
+    log = Log(**stored["log"] | load_arrays(folder / "log"))
+    split = Split(**stored["split"] | load_arrays(folder / "split"))
     return Dataset(source, Layout.from_json(stored["layout"]), log, split, config)
