@@ -147,6 +147,11 @@ def test_polars_categories():
     assert contents(frame) == {"c": ["a", None]}
 
 
+def test_polars_integers_that_arrow_lacks():
+    frame = pl.DataFrame({"id": [2**70 + 1, None]}, schema={"id": pl.Int128})
+    assert contents(frame) == {"id": [str(2**70 + 1), None]}
+
+
 def test_columns_are_found_whatever_their_case():
     source = open_source(pa.table({" User ID": [1]}))
     assert source.find("user_id") == " User ID"

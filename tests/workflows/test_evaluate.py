@@ -94,3 +94,12 @@ def test_bad_tables_name_the_fault(tmp_path, text, options, message):
     with pytest.raises(InputError, match=message):
         evaluate(tmp_path / "s.csv", out=tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_stray_word_does_not_turn_ranges_into_values():
+    table = pd.DataFrame({"label": Y, "logit": Z, "price": WEIGHTS.astype(str)})
+    table["size"] = np.where(USERS % 7 < 6, USERS % 7, "6+")
+    table.loc[7, "price"] = "#DIV/0!"
+    with pytest.raises(InputError, match=r"row 7: '#DIV/0!' in 'price' .* empty the cell\.$"):
+        evaluate(table, by="price")
+    assert len(evaluate(table, by="size").slices["groups"][0]["slices"]) == 7

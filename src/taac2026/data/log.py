@@ -11,7 +11,7 @@ from taac2026.data.columns import Column, flags, keys, numbers, single
 from taac2026.data.layout import Layout
 from taac2026.data.names import quoted
 from taac2026.data.source import Source
-from taac2026.data.values.cells import is_number
+from taac2026.data.values.cells import NULL_WORDS, is_number, without
 from taac2026.data.values.faults import CellError, located, refuse
 from taac2026.data.values.labels import to_outcomes
 from taac2026.data.values.times import NEVER, Times, to_times
@@ -89,6 +89,7 @@ def to_numbers(cells: Column) -> NDArray[np.float64]:
     """Null is NaN. Raises `CellError` for anything else that is no number."""
     cells = single(cells)
     if is_text(cells.type):
+        cells = without(cells, NULL_WORDS)
         words = flags(cells.is_valid()) & ~flags(is_number(cells))
         refuse(words, "is not a number. Correct it.")
     elif not is_numeric(cells.type):

@@ -21,7 +21,7 @@ from taac2026.data.reading.parts import Part, Shard, ordered_map, row_place
 from taac2026.data.reading.shards import join_shards
 from taac2026.errors import InputError
 
-__all__ = ["Data", "Part", "Source", "concat", "open_source"]
+__all__ = ["Data", "Part", "Source", "concat", "open_source", "within"]
 
 T = TypeVar("T")
 
@@ -92,14 +92,12 @@ class Source:
     def take(self, rows: NDArray[np.int64], columns: Sequence[str]) -> pa.Table:
         """The rows at these sorted positions. Parts that hold none of them are not read."""
         rows = np.asarray(rows, np.int64)
+        parts = [part for part in self.parts if len(within(rows, part.first_row, part.rows))]
 
-        def within(first_row: int, count: int) -> NDArray[np.int64]:
-            start, stop = np.searchsorted(rows, [first_row, first_row + count])
-            return rows[start:stop] - first_row
+        def pick(first_row: int, batch: pa.Table) -> pa.Table:
+            return batch.take(within(rows, first_row, len(batch)))
 
-        parts = [part for part in self.parts if len(within(part.first_row, part.rows))]
-        taken = self.scan(columns, lambda row, batch: batch.take(within(row, len(batch))), parts)
-        return self._joined(columns, taken)
+        return self._joined(columns, self.scan(columns, pick, parts))
 
     def place(self, row: int) -> str:
         """Where a row lies, for a message: "train.csv, line 17" or "part-3.parquet, row 5"."""
@@ -135,6 +133,12 @@ def concat(a: Source, b: Source) -> Source:
     """The rows of `a`, then those of `b`. A column that one lacks is null there."""
     shards = [Shard(s.name, s.schema, s.parts, s.fingerprint, sparse=True) for s in (a, b)]
     return replace(_source(a.name, shards, a.folder), name=f"{a.name} and {b.name}")
+
+
+def within(rows: NDArray[np.int64], first_row: int, count: int) -> NDArray[np.int64]:
+    """Those of the sorted `rows` that lie in a batch, as positions in it."""
+    start, stop = np.searchsorted(rows, [first_row, first_row + count])
+    return rows[start:stop] - first_row
 
 
 def _source(name: str, shards: Sequence[Shard], folder: Path | None) -> Source:

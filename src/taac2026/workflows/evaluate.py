@@ -7,6 +7,7 @@ from typing import Any
 from taac2026.config.data import ColumnConfig
 from taac2026.config.scores import ScoreConfig
 from taac2026.config.settings import ConfigSource, build, gather
+from taac2026.data.schema.kinds import check_slicing_column
 from taac2026.data.scored.scored import read_scored
 from taac2026.data.scored.table import open_scored_tables, refuse_run_folder
 from taac2026.data.source import Data
@@ -26,6 +27,8 @@ def evaluate(
     refuse_run_folder(out)
     (table,) = open_scored_tables([data], columns, scoring)
     by = dict.fromkeys(table.source.column(name) for name in scoring.by)
+    for name in by:
+        check_slicing_column(table.source, name)
     log.info("Evaluating %s rows of %s", f"{table.source.rows:,}", table.name)
     scored = read_scored(table)
     sections = evaluate_scored(scored, scoring.gauc_weighting)

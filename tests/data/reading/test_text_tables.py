@@ -41,6 +41,9 @@ def small_blocks(monkeypatch):
         CLEAN.replace(",,", ",None,"),
         CLEAN.replace("1.5", '"1.5"'),
         CLEAN.rstrip(),
+        CLEAN + ",,\n , ,\n\n,,",
+        (CLEAN + ",,\n").replace(",", "\t").replace("\n", "\r\n"),
+        "sep=;\r\n" + CLEAN.replace(",", ";"),
         "\n" + CLEAN + "  \n\n",
     ],
 )
@@ -66,6 +69,9 @@ def test_gzip_and_gbk(tmp_path):
         ("Clicks in May,,\n" + CLEAN, "line 1 .*title"),
         (CLEAN + "Total,21.5,\n", "line 5 is a row of totals"),
         (CLEAN + "Total,21.5,", "line 5 is a row of totals"),
+        (CLEAN + "Total,21.5,\n,,\n", "line 5 is a row of totals"),
+        ("sep=,\n" + CLEAN + "4,1\n", "line 6 has 2 cells"),
+        ("a,b\n,\n", "is empty"),
         (CLEAN + "\n4,1\n", "line 6 has 2 cells"),
         (CLEAN + '4,1,"Par', "line 5 never ends"),
         (CLEAN.replace("Rome", '"Rome'), "line 3 never ends"),
@@ -129,6 +135,11 @@ def test_blocks_never_split_a_quoted_cell(tmp_path_factory, middles):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text, "BLOCK_BYTES", 32)
         assert contents(written(tmp_path_factory.mktemp("csv"), file.getvalue()))["x"] == cells
+
+
+def test_only_the_last_rows_of_separators_are_skipped(tmp_path, small_blocks):
+    path = written(tmp_path, "a,b\n1,2\n" + ",\n" * 100 + "3,\n" + ",\n" * 100)
+    assert contents(path) == {"a": [1, *[None] * 100, 3], "b": [2, *[None] * 101]}
 
 
 def test_places_count_blank_and_broken_lines(tmp_path):

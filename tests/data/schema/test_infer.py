@@ -219,3 +219,31 @@ def test_new_rows_conform_to_the_layout(tmp_path):
 def test_bad_options(settings, message):
     with pytest.raises(InputError, match=message):
         dataset(taac_table(), **settings)
+
+
+def with_stray(values):
+    return [*map(str, values[:-1]), "unknown"]
+
+
+@pytest.mark.parametrize("name", ["price", "price_code", "zip"])
+def test_a_word_among_fractions_is_refused_whatever_the_name(name):
+    with pytest.raises(InputError, match=f"row {ROWS - 1}: 'unknown' in '{name}'"):
+        dataset({"y": Y, name: with_stray(np.arange(ROWS) / 8)}, label="y")
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("shop_id", np.arange(ROWS) % 40),
+        ("shop", np.arange(ROWS) % 40 * 7919 + 10**15),
+        ("area", [f"0{row % 40}" for row in range(ROWS)]),
+    ],
+)
+def test_a_word_among_codes_is_one_more_code(name, values):
+    assert kinds_of(dataset({"y": Y, name: with_stray(values)}, label="y")) == {name: "category"}
+
+
+def test_fractions_stored_as_text_are_numbers():
+    opened = dataset({"y": Y[:8], "price": ["1.5", "", "20", "NA"] * 2}, label="y")
+    assert kinds_of(opened) == {"price": "number"}
+    assert contents(opened.source)["price"] == [1.5, None, 20, None] * 2

@@ -34,6 +34,8 @@ from taac2026.errors import InputError
 _SEPARATORS = ",\t;|"
 _HEAD_ROWS = 100
 _MAX_ROW_BYTES = 64 << 20
+_SEPARATOR_HINT = re.compile(rb"\Asep=.(?=[\r\n])")  # a first line that only Excel needs
+_LINE_END = re.compile(rb"\r\n?|\n")
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class _Text(NamedTuple):
 
 def delimited_shards(path: Path, name: str, encoding: str, spill: Spill) -> list[Shard]:
     chunks = utf8_chunks(path, name, encoding)
-    start = next(chunks, b"")
+    start = _SEPARATOR_HINT.sub(b"", next(chunks, b""), count=1)
     if not start.strip():
         return []
     file = _describe(path, name, encoding, start)
@@ -68,7 +70,8 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[s
     reader = csv.reader((line.replace("\0", "") for line in lines), delimiter=separator)
     line = 1
     for cells in reader:
-        if len(cells) > 1 or "".join(cells).strip():
+        is_hint = line == 1 and cells == ["sep=", ""]
+        if not is_hint and (len(cells) > 1 or "".join(cells).strip()):
             yield line, cells
         line = reader.line_num + 1
 
@@ -84,7 +87,8 @@ def _line_of(file: _File, row: int) -> int:
 
 
 def _last_place(file: _File) -> str:
-    return f"{file.name}, line {max(line for line, _ in _all_records(file))}"
+    filled = (line for line, cells in _all_records(file) if "".join(cells).strip())
+    return f"{file.name}, line {max(filled, default=1)}"
 
 
 def _describe(path: Path, name: str, encoding: str, start: bytes) -> _File:
@@ -121,13 +125,17 @@ def _has_decimal_commas(cells: list[str]) -> bool:
 
 
 def _cut(file: _File, chunks: Iterator[bytes]) -> Iterator[_Text]:
-    """Blocks of whole rows, which threads can parse on their own."""
+    """Blocks of whole rows, which threads can parse on their own.
+
+    Rows of bare separators at the end, which spreadsheets save, are left out.
+    """
+    blank = f"{file.separator} \t\r\n".encode()
     text, first, usual = b"", True, 0
     for chunk in chunks:
         # A short chunk is the last. It joins the one before, so the last row has neighbours.
         usual = max(usual, len(chunk))
         if len(chunk) >= usual // 2:
-            end = _last_line_end(text, len(text))
+            end = _last_line_end(text, len(text.rstrip(blank)))
             while (opening := _open_quote(text, end, file.separator)) is not None:
                 end = _last_line_end(text, opening)
             if end:
@@ -141,7 +149,8 @@ def _cut(file: _File, chunks: Iterator[bytes]) -> Iterator[_Text]:
             f"{_last_place(file)} never ends: a quote is left open, or the file is cut off. "
             "Correct the line, or export the file again."
         )
-    yield _Text(memoryview(text), first, last=True)
+    last_end = _LINE_END.search(text, len(text.rstrip(blank)))
+    yield _Text(memoryview(text)[: last_end.end() if last_end else None], first, last=True)
 
 
 def _last_line_end(text: bytes, before: int) -> int:

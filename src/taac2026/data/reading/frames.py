@@ -48,7 +48,9 @@ def _to_arrow(frame: Any) -> pa.Table:
         refuse_repeats(NAME, names)
         return pa.table([_from_pandas(series) for _, series in frame.items()], names=names)
     if library == "polars" and hasattr(frame, "lazy"):
-        return frame.lazy().collect().to_arrow()
+        frame = frame.lazy().collect()
+        beyond_arrow = [name for name, kind in frame.schema.items() if str(kind).endswith("Int128")]
+        return frame.cast(dict.fromkeys(beyond_arrow, str)).to_arrow()
     try:
         return pa.table(frame)
     except (TypeError, ValueError, pa.ArrowException):

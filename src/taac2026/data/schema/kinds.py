@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from taac2026.data.columns import NULL_KEY, flags, keys, list_lengths, lists, single
 from taac2026.data.layout import Kind, Side
-from taac2026.data.source import Source
-from taac2026.data.values.cells import is_number
+from taac2026.data.source import Source, within
+from taac2026.data.values.cells import NULL_WORDS, is_number, typed, without
 from taac2026.data.values.faults import located, refuse
 from taac2026.data.values.types import are_whole, is_list, is_text
 
 SAMPLE_ROWS = 100_000
 
+_FEW_VALUES = 30
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|code|zip))\s*$|[a-z](Id|ID)$")
 _SIGN = r"[-(\x{2212}]?"
 _DIGITS = (
@@ -31,13 +32,14 @@ _SEPARATORS = "|;,^\t\x01"
 
 def sample_rows(source: Source, columns: Sequence[str]) -> dict[str, pa.Array]:
     """The same rows whatever the format. A list is reduced to a stand-in, to stay narrow."""
-    rows = np.arange(source.rows)
+    rows = None
     if source.rows > SAMPLE_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(source.rows, SAMPLE_ROWS, replace=False))
 
     def pick(first_row: int, batch: pa.Table) -> list[pa.Array]:
-        start, stop = np.searchsorted(rows, [first_row, first_row + batch.num_rows])
-        picked = batch.take(rows[start:stop] - first_row).columns
+        picked = (
+            batch if rows is None else batch.take(within(rows, first_row, len(batch)))
+        ).columns
         return [_stand_in(cells) if is_list(cells.type) else single(cells) for cells in picked]
 
     batches = list(source.scan(columns, pick)) if columns else []
@@ -59,9 +61,17 @@ def kind_of(name: str, kind: pa.DataType, sample: pa.Array) -> Kind:
         return "vector" if pa.types.is_floating(kind.value_type) else "categories"
     if pa.types.is_duration(kind) or pa.types.is_time(kind):
         return "number"
+    if is_text(kind) and _holds_fractions(sample):
+        return "number"
     if pa.types.is_integer(kind) or (pa.types.is_floating(kind) and are_whole(sample)):
         return "category" if _ID_NAME.search(name) or _are_codes(sample) else "number"
     return "number" if pa.types.is_floating(kind) else "category"
+
+
+def _holds_fractions(texts: pa.Array) -> bool:
+    """Numbers that were stored as text. Whole ones stay categories, since ids are kept so."""
+    values = typed(without(texts, NULL_WORDS))
+    return pa.types.is_floating(values.type) and not are_whole(values)
 
 
 def _are_codes(sample: pa.Array) -> bool:
@@ -97,11 +107,12 @@ def counts_rows(sample: pa.Array, rows: int) -> bool:
     return bool((np.diff(values) > 0).all() and int(values[-1]) - int(values[0]) < 2 * rows)
 
 
-def refuse_strays(source: Source, name: str, sample: pa.Array) -> None:
+def refuse_strays(source: Source, name: str, sample: pa.Array, *, is_feature: bool = True) -> None:
     """Numbers or lists that a few odd cells turned into text must not pass for categories."""
-    if not is_text(sample.type) or sample.null_count == len(sample) or _ID_NAME.search(name):
+    if not is_text(sample.type):
         return
-    distinct, counts = pc.value_counts(sample.drop_null()).flatten()
+    filled = without(sample, NULL_WORDS).drop_null()
+    distinct, counts = pc.value_counts(filled).flatten()
 
     def prevail(matches: pa.Array) -> bool:
         most = flags(matches)
@@ -111,23 +122,39 @@ def refuse_strays(source: Source, name: str, sample: pa.Array) -> None:
     def is_bracketed(cells: pa.Array) -> pa.Array:
         return pc.match_substring_regex(cells, r"(?s)^\[[-\d\"'\]].*\]$|^\[\]$")
 
-    pattern = f"{_DECORATED}|{_WITH_UNIT}" if len(distinct) > 30 else _DECORATED
-    if prevail(pc.or_(is_number(distinct), pc.match_substring_regex(distinct, pattern))):
+    pattern = f"{_DECORATED}|{_WITH_UNIT}" if len(distinct) > _FEW_VALUES else _DECORATED
+    plain, numeric = is_number(distinct), pc.match_substring_regex(distinct, pattern)
+    if prevail(pc.or_(plain, numeric)):
+        # Among codes a word is one more code. A cell such as 1,200 shows that they are amounts.
+        is_decorated = flags(pc.and_not(numeric, plain)).any() and not _ID_NAME.search(name)
+        values = typed(filled.filter(is_number(filled)))
+        if not is_decorated and kind_of(name, values.type, values) == "category":
+            return
         fits, noun, retype = is_number, "a plain number", "category"
     elif prevail(is_bracketed(distinct)):
         fits, noun, retype = is_bracketed, "a list", "categories"
     else:
         return
 
+    options = f", or pass --type {shlex.quote(f'{name}={retype}')} or --ignore {shlex.quote(name)}"
+
     def check(first_row: int, batch: pa.Table) -> None:
         with located(source, name, batch[name], first_row):
             refuse(
-                flags(pc.invert(fits(batch[name]))),
-                f"is not {noun}, as the column seems to need. Correct or empty the cell, or pass "
-                f"--type {shlex.quote(f'{name}={retype}')} or --ignore {shlex.quote(name)}.",
+                flags(pc.invert(fits(without(batch[name], NULL_WORDS)))),
+                f"is not {noun}, as the column seems to need. Correct or empty the cell"
+                f"{options if is_feature else ''}.",
             )
 
     list(source.scan([name], check))
+
+
+def check_slicing_column(source: Source, name: str) -> None:
+    """A few values make sound slices, whatever their type. Many numbers are cut into ranges."""
+    if is_text(source.type_of(name)):
+        sample = sample_rows(source, [name])[name]
+        if len(sample.unique()) > _FEW_VALUES:
+            refuse_strays(source, name, sample, is_feature=False)
 
 
 def separator_of(sample: pa.Array) -> str:
