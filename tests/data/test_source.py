@@ -116,6 +116,8 @@ def test_a_file_that_changes_is_noticed(tmp_path):
     save(tmp_path, "a.parquet", {"y": [0, 1, 2]})
     with pytest.raises(InputError, match="changed"):
         source.read(["y"])
+    with pytest.raises(InputError, match="changed"):
+        source.digest()
 
 
 @pytest.mark.parametrize("make", [pa.table, pl.DataFrame, pl.LazyFrame, pd.DataFrame])

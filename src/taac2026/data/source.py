@@ -6,6 +6,7 @@ import os
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypeVar
@@ -37,12 +38,17 @@ class Source:
     name: str
     schema: pa.Schema
     parts: tuple[Part, ...]
-    fingerprint: str  # changes with the content, and not when files are moved or copied
+    digest: Callable[[], str]  # works out the fingerprint, which scoring never needs
     folder: Path | None = None  # where the files lie, and perhaps a schema.json
 
     @property
     def rows(self) -> int:
         return sum(part.rows for part in self.parts)
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the content, and not when files are moved or copied."""
+        return self.digest()
 
     def find(self, name: str) -> str | None:
         """The table's own spelling of a column, whatever its case and spaces."""
@@ -131,7 +137,7 @@ def open_source(data: Data, encoding: str = "utf-8") -> Source:
 
 def concat(a: Source, b: Source) -> Source:
     """The rows of `a`, then those of `b`. A column that one lacks is null there."""
-    shards = [Shard(s.name, s.schema, s.parts, s.fingerprint, sparse=True) for s in (a, b)]
+    shards = [Shard(s.name, s.schema, s.parts, s.digest, sparse=True) for s in (a, b)]
     return replace(_source(a.name, shards, a.folder), name=f"{a.name} and {b.name}")
 
 
@@ -145,5 +151,10 @@ def _source(name: str, shards: Sequence[Shard], folder: Path | None) -> Source:
     schema, parts = join_shards(shards)
     if not parts:
         raise InputError(f"{name} is empty: it has no rows. Check the path, or export it again.")
-    digests = " ".join(shard.digest for shard in shards if shard.parts)
-    return Source(name, schema, parts, hashlib.sha256(digests.encode()).hexdigest()[:32], folder)
+
+    @cache
+    def digest() -> str:
+        digests = ordered_map(lambda shard: shard.digest(), (s for s in shards if s.parts))
+        return hashlib.sha256(" ".join(digests).encode()).hexdigest()[:32]
+
+    return Source(name, schema, parts, digest, folder)

@@ -41,7 +41,7 @@ def load_dataset(folder: Path, config: DataConfig, reopen: Callable[[], Source])
 
     schema = pa.ipc.read_schema(pa.py_buffer(load_arrays(folder)["schema"]))
     source = Source(
-        stored["name"], schema, (Part(0, stored["rows"], batches),), stored["fingerprint"]
+        stored["name"], schema, (Part(0, stored["rows"], batches),), lambda: stored["fingerprint"]
     )
     stored["log"]["action_names"] = tuple(stored["log"]["action_names"])
     log = Log(**stored["log"] | load_arrays(folder / "log"))

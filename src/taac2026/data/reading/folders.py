@@ -103,7 +103,7 @@ def _with_partitions(shard: Shard, folders: Sequence[str]) -> Shard:
         shard,
         schema=pa.schema([*shard.schema, *((key, value.type) for key, value in values.items())]),
         parts=[replace(part, batches=partial(extend, part.batches)) for part in shard.parts],
-        digest=f"{shard.digest}:{[(key, value.as_py()) for key, value in values.items()]}",
+        digest=lambda: f"{shard.digest()}:{[(key, cell.as_py()) for key, cell in values.items()]}",
     )
 
 

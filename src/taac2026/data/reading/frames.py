@@ -24,8 +24,11 @@ def frame_shard(frame: Any) -> Shard:
         Part(start, piece.num_rows, partial(_batches, piece), partial(row_place, NAME, start))
         for start, piece in pieces.items()
     ]
-    checksums = list(ordered_map(_checksum, pieces.values()))
-    return Shard(NAME, table.schema, parts, f"{table.schema.names}:{checksums}")
+
+    def digest() -> str:
+        return f"{table.schema.names}:{list(ordered_map(_checksum, pieces.values()))}"
+
+    return Shard(NAME, table.schema, parts, digest)
 
 
 def _batches(table: pa.Table, columns: Sequence[str]) -> Iterator[pa.Table]:

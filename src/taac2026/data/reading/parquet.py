@@ -30,13 +30,15 @@ _LIST_DIGEST_BYTES = 4096
 _READ_BYTES = 1 << 18
 _TINY_ROWS, _TINY_BYTES = 512, 1 << 20  # such a file is read sooner than it is measured
 
+Stamp = tuple[int, int]  # a file's size, and when it was changed
+
 
 class _Run(NamedTuple):
     """Neighbouring row groups of one file."""
 
     path: Path
     name: str
-    stamp: tuple[int, int]
+    stamp: Stamp
     groups: list[int]
     rows: int
     alone: bool  # whether it is the whole file
@@ -66,17 +68,17 @@ def _reading(name: str) -> Iterator[None]:
 def _survey(path: Path, name: str, thorough: bool) -> Shard:
     if not path.stat().st_size:
         logging.getLogger("taac").warning("%s has 0 bytes, so it adds no rows.", name)
-        return Shard(name, pa.schema([]), [], "")
+        return Shard(name, pa.schema([]), [], str)
     with _reading(name), pq.ParquetFile(path) as file:
-        footer = file.metadata
+        footer, stamp = file.metadata, _stamp(path)
         parts, first_row = [], 0
         for groups, rows in _runs(footer):
             alone = rows == footer.num_rows
-            batches = partial(_batches, _Run(path, name, _stamp(path), groups, rows, alone))
+            batches = partial(_batches, _Run(path, name, stamp, groups, rows, alone))
             parts.append(Part(first_row, rows, batches, partial(row_place, name, first_row)))
             first_row += rows
         schema = file.schema_arrow.remove_metadata()
-        return Shard(name, schema, parts, _digest(path, footer, thorough))
+        return Shard(name, schema, parts, partial(_digest, path, name, stamp, thorough))
 
 
 def _runs(footer: pq.FileMetaData) -> Iterator[tuple[list[int], int]]:
@@ -99,40 +101,48 @@ def _chunks(footer: pq.FileMetaData, groups: Sequence[int]) -> Iterator[pq.Colum
         yield from map(group.column, range(group.num_columns))
 
 
-def _digest(path: Path, footer: pq.FileMetaData, thorough: bool) -> str:
-    size = path.stat().st_size
-    spans = [(0, size)]
-    if not thorough:
-        spans = [(size - footer.serialized_size - 8, footer.serialized_size)]
-        for chunk in _chunks(footer, range(footer.num_row_groups)):
-            length = chunk.total_compressed_size
-            if ".list." in chunk.path_in_schema:
-                length = min(length, _LIST_DIGEST_BYTES)
-            spans.append((chunk.dictionary_page_offset or chunk.data_page_offset, length))
-    checksum = 0
-    with path.open("rb", buffering=0) as file:
-        for start, length in spans:
+def _telling_spans(footer: pq.FileMetaData, size: int) -> Iterator[tuple[int, int]]:
+    """The start and length of the footer, of each plain chunk, and of each list chunk's head."""
+    yield size - footer.serialized_size - 8, footer.serialized_size
+    for chunk in _chunks(footer, range(footer.num_row_groups)):
+        length = chunk.total_compressed_size
+        if ".list." in chunk.path_in_schema:
+            length = min(length, _LIST_DIGEST_BYTES)
+        yield chunk.dictionary_page_offset or chunk.data_page_offset, length
+
+
+def _digest(path: Path, name: str, stamp: Stamp, thorough: bool) -> str:
+    size, checksum = stamp[0], 0
+    with _reading(name), path.open("rb", buffering=0) as file:
+        _refuse_change(path, name, stamp)
+        for start, length in (
+            [(0, size)] if thorough else _telling_spans(_footer(path, stamp), size)
+        ):
             file.seek(start)
             for done in range(0, length, _READ_BYTES):
                 checksum = zlib.crc32(file.read(min(_READ_BYTES, length - done)), checksum)
     return f"{size}:{checksum}"
 
 
-def _stamp(path: Path) -> tuple[int, int]:
+def _stamp(path: Path) -> Stamp:
     status = path.stat()
     return status.st_size, status.st_mtime_ns
 
 
+def _refuse_change(path: Path, name: str, stamp: Stamp) -> None:
+    if _stamp(path) != stamp:
+        raise InputError(f"{name} changed while it was being read. Run again.")
+
+
 @lru_cache(maxsize=4)
-def _footer(path: Path, stamp: tuple[int, int]) -> pq.FileMetaData:
+def _footer(path: Path, stamp: Stamp) -> pq.FileMetaData:
     """Cached, so that the parts of one large file parse its footer once."""
     return pq.read_metadata(path)
 
 
 def _batches(run: _Run, columns: Sequence[str]) -> Iterator[pa.Table]:
     with _reading(run.name):
-        if _stamp(run.path) != run.stamp:
-            raise InputError(f"{run.name} changed while it was being read. Run again.")
+        _refuse_change(run.path, run.name, run.stamp)
         footer = None if run.alone else _footer(run.path, run.stamp)
         # A buffer makes Arrow read page by page, where it would load whole column chunks.
         with pq.ParquetFile(

@@ -1,6 +1,5 @@
 """Runs of rows that can be read on their own, and working through them on threads."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,6 +7,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import pyarrow as pa
+
+from taac2026.domain.kernels import CORES
 
 BATCH_BYTES = 64 << 20
 BATCH_ROWS = 1 << 18
@@ -35,7 +36,7 @@ class Shard:
     name: str
     schema: pa.Schema
     parts: Sequence[Part]
-    digest: str
+    digest: Callable[[], str]  # of the content; it may read the files, so it waits to be asked
     sparse: bool = False  # whether a column that it lacks is simply null, as in JSON
 
 
@@ -49,10 +50,11 @@ def row_place(name: str, first_row: int, row: int) -> str:
     return f"{name}, row {first_row + row}"
 
 
-def ordered_map(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def ordered_map(
+    work: Callable[[T], R], items: Iterable[T], most_threads: int = MAX_THREADS
+) -> Iterator[R]:
     """`map` on threads, which runs only a few items ahead of its reader."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    threads = min(cores or 1, MAX_THREADS)
+    threads = min(CORES, most_threads)
     pending: deque[Future[R]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:

@@ -108,7 +108,7 @@ def block_shards(
         if table.num_rows:
             batches = partial(_batches, spill.keep(table))
             part = Part(first_row, table.num_rows, batches, partial(place, first_row))
-            shards.append(Shard(name, table.schema, [part], digest, sparse))
+            shards.append(Shard(name, table.schema, [part], partial(str, digest), sparse))
             first_row += table.num_rows
     return shards
 

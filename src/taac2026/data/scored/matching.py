@@ -18,7 +18,7 @@ SAME_ROWS = "Score the same rows, or name the columns that identify a row with -
 
 def match_rows(base: ScoredTable, other: ScoredTable, key: Sequence[str]) -> tuple[Rows, str]:
     """The position in `base` of each row of `other`, none twice, and what they were matched by."""
-    if base.source.fingerprint == other.source.fingerprint and not key:
+    if not key and base.source.fingerprint == other.source.fingerprint:
         return np.arange(base.source.rows), "position"
     if base.by_user or other.by_user:
         return _join(base, other, [_user_column(base, key)], [_user_column(other, key)]), "user id"
