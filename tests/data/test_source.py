@@ -10,6 +10,7 @@ from reading import contents, written
 
 from taac2026.data.reading import parquet, parts
 from taac2026.data.source import concat, open_source
+from taac2026.domain import kernels
 from taac2026.errors import InputError
 
 
@@ -95,10 +96,10 @@ def test_batches_are_bounded_and_in_order(tmp_path, monkeypatch, group_rows):
 
 def test_a_scan_reads_only_a_little_ahead():
     started = []
-    results = parts.ordered_map(started.append, range(1000))
+    results = kernels.ordered_map(started.append, range(1000))
     next(results)
     results.close()
-    assert len(started) <= parts.MAX_THREADS + 1
+    assert len(started) <= kernels.MAX_THREADS + 1
 
 
 @pytest.mark.parametrize("full_digest_bytes", [0, 2**30])

@@ -1,7 +1,7 @@
 """Arrow columns in, NumPy arrays out."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +12,11 @@ from taac2026.data.layout import Field
 from taac2026.data.names import quoted
 from taac2026.data.values.cells import is_number
 from taac2026.data.values.types import is_list, is_text
+from taac2026.domain.ids import MISSING_ID
+from taac2026.domain.ragged import offsets_of
 from taac2026.errors import InputError
 
-NULL_KEY = int(np.iinfo(np.int64).min)
+NULL_KEY = MISSING_ID  # so that keys can go straight to the metrics as group ids
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
@@ -23,6 +25,14 @@ class Lists(NamedTuple):
     offsets: NDArray[np.int64]  # from 0, one more than the rows
     values: pa.Array
     null: NDArray[np.bool_]  # a null list has length 0
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.offsets)
+
+    def holding(self, values: pa.Array | NDArray[Any]) -> pa.Array:
+        """The same lists, with other values in them."""
+        return pa.LargeListArray.from_arrays(self.offsets, values, mask=pa.array(self.null))
 
 
 def single(column: Column) -> pa.Array:
@@ -89,10 +99,8 @@ def numbers(column: Column) -> NDArray[np.float64]:
 
 def lists(column: Column) -> Lists:
     column = single(column)
-    offsets = np.zeros(len(column) + 1, np.int64)
-    np.cumsum(list_lengths(column), out=offsets[1:])
     values = single(column.flatten()) if is_list(column.type) else pa.array([], pa.int64())
-    return Lists(offsets, values, flags(column.is_null()))
+    return Lists(offsets_of(list_lengths(column)), values, flags(column.is_null()))
 
 
 def list_lengths(column: Column) -> NDArray[np.int32]:
@@ -111,7 +119,7 @@ def newest(column: Column, limit: int) -> pa.Array:
         column = column.cast(pa.list_(column.type.value_type))
     starts = column.offsets.to_numpy()
     kept = np.minimum(lengths, limit)
-    offsets = np.zeros_like(starts)
+    offsets = np.zeros_like(starts)  # in Arrow's own width, which is faster than `ragged.ranges`
     np.cumsum(kept, out=offsets[1:])
     positions = np.repeat(starts[:-1] - offsets[:-1], kept)
     positions += np.arange(len(positions), dtype=positions.dtype)

@@ -7,18 +7,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from taac2026.data.columns import Column, flags, keys, numbers, single
+from taac2026.data.columns import Column
 from taac2026.data.layout import Layout
 from taac2026.data.names import quoted
 from taac2026.data.source import Source
-from taac2026.data.values.cells import NULL_WORDS, is_number, without
-from taac2026.data.values.faults import CellError, located, refuse
+from taac2026.data.values.dates import SECOND
+from taac2026.data.values.faults import refuse
 from taac2026.data.values.labels import to_outcomes
+from taac2026.data.values.numbers import to_ids, to_numbers
 from taac2026.data.values.times import NEVER, Times, to_times
-from taac2026.data.values.types import EXACT_FLOATS, is_numeric, is_text
 from taac2026.errors import InputError
 
-__all__ = ["NEVER", "Log", "read_labels", "read_log", "read_weights", "to_numbers"]
+__all__ = ["NEVER", "Log", "read_labels", "read_log", "read_weights"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class Log:
     items: NDArray[np.int64] | None = None
     weights: NDArray[np.float64] | None = None
     label_times: NDArray[np.int64] | None = None  # in the unit of `times`; NEVER where null
+
+    def seconds(self, rows: slice | NDArray[np.int64]) -> NDArray[np.int64] | None:
+        """The epoch seconds of these rows, if there is a clock."""
+        return self.times[rows] // SECOND if self.clock else None
 
 
 def read_log(source: Source, layout: Layout, *, labelled: bool = True) -> Log:
@@ -47,18 +51,18 @@ def read_log(source: Source, layout: Layout, *, labelled: bool = True) -> Log:
     table = source.read([name for name in (label, time, user, item, weight, label_time) if name])
 
     cells = table[label] if label else pa.nulls(source.rows)
-    with located(source, label or "", cells):
+    with source.located(label or "", cells):
         outcomes = to_outcomes(
             cells, label or "", layout.positive, labelled=labelled and bool(label)
         )
     times = Times(np.arange(source.rows), False)
     if time:
-        with located(source, time, table[time]):
+        with source.located(time, table[time]):
             times = to_times(table[time], layout.time_scale)
             refuse(times.values == NEVER, "is not a time. Give the row one, or remove it.")
     label_times = None
     if label_time:
-        with located(source, label_time, table[label_time]):
+        with source.located(label_time, table[label_time]):
             same = label_time == time
             label_times = times.values if same else _label_times(table[label_time], layout, times)
     if weight and not labelled and table[weight].null_count:
@@ -76,7 +80,7 @@ def read_log(source: Source, layout: Layout, *, labelled: bool = True) -> Log:
 def read_labels(source: Source, column: str, positive: Sequence[str] = ()) -> NDArray[np.int8]:
     column = source.column(column)
     cells = source.read([column])[column]
-    with located(source, column, cells):
+    with source.located(column, cells):
         return to_outcomes(cells, column, positive).labels
 
 
@@ -85,21 +89,8 @@ def read_weights(source: Source, column: str) -> NDArray[np.float64]:
     return _weights(source, column, source.read([column])[column])
 
 
-def to_numbers(cells: Column) -> NDArray[np.float64]:
-    """Null is NaN. Raises `CellError` for anything else that is no number."""
-    cells = single(cells)
-    if is_text(cells.type):
-        cells = without(cells, NULL_WORDS)
-        words = flags(cells.is_valid()) & ~flags(is_number(cells))
-        refuse(words, "is not a number. Correct it.")
-    elif not is_numeric(cells.type):
-        refuse(flags(cells.is_valid()), "is not a number. Correct it.")
-        cells = pa.nulls(len(cells))
-    return numbers(cells)
-
-
 def _weights(source: Source, column: str, cells: Column) -> NDArray[np.float64]:
-    with located(source, column, cells):
+    with source.located(column, cells):
         weights = to_numbers(cells)
         refuse(~np.isfinite(weights) | (weights < 0), "is not a weight. Give a number from 0 up.")
     if not weights.any():
@@ -108,17 +99,8 @@ def _weights(source: Source, column: str, cells: Column) -> NDArray[np.float64]:
 
 
 def _ids(source: Source, column: str, cells: Column) -> NDArray[np.int64]:
-    with located(source, column, cells):
-        if pa.types.is_nested(cells.type):
-            raise CellError(0, "is not an id. Name a column with one id in each row.")
-        ids = keys(cells)
-        if pa.types.is_floating(cells.type):
-            exact = 2**24 if cells.type == pa.float32() else EXACT_FLOATS
-            refuse(
-                np.abs(numbers(cells)) > exact,
-                "is an id that was rounded by a float. Export the ids as integers or text.",
-            )
-    return ids
+    with source.located(column, cells):
+        return to_ids(cells)
 
 
 def _label_times(cells: Column, layout: Layout, times: Times) -> NDArray[np.int64]:

@@ -5,6 +5,7 @@ import hashlib
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, islice
@@ -18,8 +19,10 @@ from numpy.typing import NDArray
 from taac2026.data.names import listed, plain_name, quoted
 from taac2026.data.reading.folders import path_shards
 from taac2026.data.reading.frames import frame_shard
-from taac2026.data.reading.parts import Part, Shard, ordered_map, row_place
+from taac2026.data.reading.parts import Part, Shard, row_place
 from taac2026.data.reading.shards import join_shards
+from taac2026.data.values.faults import CellError
+from taac2026.domain.kernels import ordered_map
 from taac2026.errors import InputError
 
 __all__ = ["Data", "Part", "Source", "concat", "open_source", "within"]
@@ -91,6 +94,11 @@ class Source:
 
         return ordered_map(lambda item: work(*item), numbered())
 
+    def batches(self, columns: Sequence[str]) -> Iterator[pa.Table]:
+        """Without reading ahead, for a caller that needs only the first few."""
+        for part in self.parts:
+            yield from part.batches(columns)
+
     def read(self, columns: Sequence[str]) -> pa.Table:
         """All rows. Meant for narrow columns."""
         return self._joined(columns, self.scan(columns, lambda _, batch: batch))
@@ -111,6 +119,19 @@ class Source:
         if part.place is None:
             return row_place(self.name, 0, row)
         return part.place(int(row) - part.first_row)
+
+    @contextmanager
+    def located(
+        self, column: str, cells: pa.Array | pa.ChunkedArray, first_row: int = 0
+    ) -> Iterator[None]:
+        """Turn a `CellError` about `cells` into a message with the file, the line and the value."""
+        try:
+            yield
+        except CellError as error:
+            value = cells[error.position]
+            shown = quoted(value) if value.is_valid else "an empty cell"
+            place = self.place(first_row + error.position)
+            raise InputError(f"{place}: {shown} in {quoted(column)} {error.complaint}") from None
 
     def _joined(self, columns: Sequence[str], batches: Iterable[pa.Table]) -> pa.Table:
         if tables := list(batches):

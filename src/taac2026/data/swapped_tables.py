@@ -13,6 +13,7 @@ from taac2026.data.layout import Layout
 from taac2026.data.source import Source
 from taac2026.data.swaps import Swap, SwapScorer
 from taac2026.domain.inputs import Floats, Values, as_logits
+from taac2026.domain.ragged import positions
 from taac2026.domain.split import Rows
 from taac2026.errors import InputError
 
@@ -23,7 +24,7 @@ ScoreFunction = Callable[[Any], Values]  # a table in, a score for each row out
 
 def table_scorer(dataset: Dataset, score: ScoreFunction, like: object) -> SwapScorer:
     """`score` gets every column, in a pandas or Polars table if `like` is one, else in Arrow."""
-    source, log = dataset.source, dataset.log
+    source = dataset.source
 
     def checked(table: pa.Table) -> Floats:
         scores = score(_in_the_form_of(like, table))
@@ -36,7 +37,7 @@ def table_scorer(dataset: Dataset, score: ScoreFunction, like: object) -> SwapSc
 
     def score_swaps(rows: Rows, swaps: Sequence[Swap]) -> Floats:
         table = source.take(rows, source.schema.names).combine_chunks()
-        seconds = log.times[rows] // 1_000_000 if log.clock else None
+        seconds = dataset.log.seconds(rows)
         return np.stack([checked(swapped(table, dataset.layout, swap, seconds)) for swap in swaps])
 
     return score_swaps
@@ -44,7 +45,7 @@ def table_scorer(dataset: Dataset, score: ScoreFunction, like: object) -> SwapSc
 
 def rows_that_fit(source: Source) -> int:
     """How many whole rows to hold at once."""
-    batch = next(iter(source.parts[0].batches(source.schema.names)))
+    batch = next(source.batches(source.schema.names))
     return max(CHUNK_BYTES * len(batch) // max(batch.nbytes, 1), 100)
 
 
@@ -70,25 +71,18 @@ def swapped(
 def _cycled(own: pa.Array, given: pa.Array) -> pa.Array:
     """Lists as long as `own`, filled from `given` over and over, or left alone if that is empty."""
     mine, theirs = lists(own), lists(given)
-    lengths, offered = np.diff(mine.offsets), np.diff(theirs.offsets)
+    lengths, offered = mine.lengths, theirs.lengths
     starts = np.where(offered, len(mine.values) + theirs.offsets[:-1], mine.offsets[:-1])
-    steps = np.arange(len(mine.values)) - np.repeat(mine.offsets[:-1], lengths)
-    steps %= np.repeat(np.where(offered, offered, lengths), lengths)
+    steps = positions(lengths) % np.repeat(np.where(offered, offered, lengths), lengths)
     values = pa.concat_arrays([mine.values, theirs.values]).take(np.repeat(starts, lengths) + steps)
-    return _relisted(own, values)
+    return mine.holding(values).cast(own.type)
 
 
 def _shifted(times: pa.Array, shifts: NDArray[np.int64]) -> pa.Array:
     events = lists(times)
     values = keys(events.values)
-    moved = np.where(values > 0, values + np.repeat(shifts, np.diff(events.offsets)), values)
-    return _relisted(times, pa.array(moved, mask=values == NULL_KEY))
-
-
-def _relisted(column: pa.Array, values: pa.Array) -> pa.Array:
-    """The lists of `column`, with other values in them."""
-    offsets, _, null = lists(column)
-    return pa.LargeListArray.from_arrays(offsets, values, mask=pa.array(null)).cast(column.type)
+    moved = np.where(values > 0, values + np.repeat(shifts, events.lengths), values)
+    return events.holding(pa.array(moved, mask=values == NULL_KEY)).cast(times.type)
 
 
 def _in_the_form_of(like: Any, table: pa.Table) -> Any:

@@ -19,8 +19,6 @@ from taac2026.domain.inputs import (
 from taac2026.domain.kernels import in_blocks, kernel
 from taac2026.domain.losses import log_loss, mean_loss, sigmoid
 
-__all__ = ["Calibration", "Platt", "ReliabilityBin", "calibration", "fit_platt", "sigmoid"]
-
 MIN_SLOPE = 0.01  # keeps the map increasing, and so the AUC unchanged
 SLOPE_PRIOR = 1.0  # pulls the slope towards 1, about as hard as a handful of rows
 

@@ -13,7 +13,7 @@ from taac2026.errors import InputError
 Ids = NDArray[np.signedinteger[Any]]  # int64, or int32 where none is missing
 Codes = NDArray[np.int32]
 
-MISSING_ID = np.iinfo(np.int64).min
+MISSING_ID = int(np.iinfo(np.int64).min)
 
 
 def as_ids(values: Values, rows: int, name: str = "group ids") -> Ids:

@@ -18,7 +18,7 @@ Floats = NDArray[np.floating[Any]]
 Weights = NDArray[np.float64]  # empty when every row counts once
 
 UNWEIGHTED: Weights = np.frombuffer(b"", np.float64)
-EXACT_INTEGERS = 2**53
+EXACT_INTEGERS = 2**53  # past this, a float64 no longer holds every whole number
 
 
 def read_only(array: NDArray[Any], dtype: Any = None) -> NDArray[Any]:

@@ -36,19 +36,6 @@ from taac2026.domain.uncertainty import (
     as_clusters,
 )
 
-__all__ = [
-    "Baseline",
-    "Difference",
-    "Estimate",
-    "Sample",
-    "auc_difference",
-    "auc_interval",
-    "brier_interval",
-    "gauc_interval",
-    "logloss_interval",
-    "pr_auc_interval",
-]
-
 
 class Sample:
     """Labels, weights and clusters, checked once, on which any number of scores can be judged.

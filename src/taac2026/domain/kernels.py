@@ -3,8 +3,8 @@
 import functools
 import os
 from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 INTERPRETED_ROWS = 30_000  # about the cost of loading one compiled kernel
 ROWS_PER_THREAD = 100_000  # fewer don't pay for starting it
+MAX_THREADS = 8  # in a stream, where each thread holds a batch or two
 BLOCK = 1 << 16  # NumPy's temporaries of this many rows stay in the cache
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -80,6 +81,24 @@ def in_threads(work: Callable[[T], R], tasks: Sequence[T], threads: int) -> list
         if not helper.cancel():
             helper.result()
     return results
+
+
+def ordered_map(
+    work: Callable[[T], R], items: Iterable[T], most_threads: int = MAX_THREADS
+) -> Generator[R, None, None]:
+    """`map` on threads, which runs only a few items ahead of its reader."""
+    threads = min(CORES, most_threads)
+    pending: deque[Future[R]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def spans(rows: int, count: int) -> list[slice]:

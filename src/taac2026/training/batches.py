@@ -7,7 +7,7 @@ import torch
 
 from taac2026.data.prepared.batch import Batch
 from taac2026.data.prepared.store import Store
-from taac2026.data.reading.parts import ordered_map
+from taac2026.domain.kernels import ordered_map
 from taac2026.domain.ragged import ranges
 from taac2026.domain.split import Rows
 

@@ -18,9 +18,9 @@ from taac2026.data.log import Log
 from taac2026.data.prepared.batch import Batch
 from taac2026.data.prepared.recipes import Chunk, Context, context_of, ticks_per_second
 from taac2026.data.prepared.trimming import model_columns, trim
-from taac2026.data.reading.parts import ordered_map
 from taac2026.data.source import Part, Source
 from taac2026.data.team import Team
+from taac2026.domain.kernels import ordered_map
 from taac2026.errors import InputError, JobError
 from taac2026.progress import Meter
 from taac2026.training.cluster import half_the_threads

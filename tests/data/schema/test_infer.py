@@ -235,7 +235,7 @@ def test_a_word_among_fractions_is_refused_whatever_the_name(name):
     ("name", "values"),
     [
         ("shop_id", np.arange(ROWS) % 40),
-        ("shop", np.arange(ROWS) % 40 * 7919 + 10**15),
+        ("shop", np.arange(ROWS) % 40 * 7919 + 10**14),
         ("area", [f"0{row % 40}" for row in range(ROWS)]),
     ],
 )

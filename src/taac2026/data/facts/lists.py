@@ -10,6 +10,7 @@ from taac2026.data.columns import NULL_KEY, Lists, keys, lists, newest, numbers
 from taac2026.data.facts.facts import Aspect, Summary
 from taac2026.data.layout import Field
 from taac2026.domain.distinct import count_distinct, sketch
+from taac2026.domain.ragged import sums
 
 Reduced = dict[Aspect, pa.Array]
 
@@ -51,9 +52,9 @@ def reduce_categories(column: pa.ChunkedArray, taac: bool) -> tuple[Reduced, Tot
     items = lists(column)
     ids = keys(items.values)
     known = _known(ids, taac)
-    lengths = np.diff(items.offsets)
+    lengths = items.lengths
     reduced: Reduced = {
-        "length": pa.array(lengths.astype(np.int32), mask=_row_sums(known, items) == 0),
+        "length": pa.array(lengths.astype(np.int32), mask=sums(known, lengths) == 0),
         "first item": _first(items),
     }
     return reduced, Totals(sketch(ids[known]), longest=int(lengths.max(initial=0)))
@@ -61,16 +62,17 @@ def reduce_categories(column: pa.ChunkedArray, taac: bool) -> tuple[Reduced, Tot
 
 def reduce_numbers(column: pa.ChunkedArray) -> tuple[Reduced, Totals]:
     items = lists(column)
-    values, longest = numbers(items.values), int(np.diff(items.offsets).max(initial=0))
+    values, lengths = numbers(items.values), items.lengths
     finite = np.isfinite(values)
     if finite.all():
-        kept, counts = values, np.diff(items.offsets).astype(np.float64)
+        kept, counts = values, lengths.astype(np.float64)
     else:
-        kept, counts, values = values[finite], _row_sums(finite, items), np.where(finite, values, 0)
+        kept, counts, values = values[finite], sums(finite, lengths), np.where(finite, values, 0)
     with np.errstate(all="ignore"):
-        sums = _row_sums(values, items)
-        means, total = sums / counts, float(sums.sum())
+        row_sums = sums(values, lengths)
+        means, total = row_sums / counts, float(row_sums.sum())
     low, high = float(kept.min(initial=np.inf)), float(kept.max(initial=-np.inf))
+    longest = int(lengths.max(initial=0))
     return {"mean": pa.array(means)}, Totals(None, len(kept), total, low, high, longest)
 
 
@@ -98,10 +100,3 @@ def _known(ids: NDArray[np.int64], taac: bool) -> NDArray[np.bool_]:
 def _first(items: Lists) -> pa.Array:
     starts = items.offsets[:-1]
     return items.values.take(pa.array(starts, mask=starts == items.offsets[1:]))
-
-
-def _row_sums(values: NDArray[np.float64 | np.bool_], items: Lists) -> NDArray[np.float64]:
-    filled = np.diff(items.offsets) > 0
-    sums = np.zeros(len(filled))
-    sums[filled] = np.add.reduceat(values, items.offsets[:-1][filled], dtype=np.float64)
-    return sums

@@ -6,7 +6,6 @@ whatever order the files are, and a value that only the last hour holds can have
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,7 +26,7 @@ from taac2026.data.facts.lists import (
     reduce_numbers,
 )
 from taac2026.data.layout import Field
-from taac2026.domain.kernels import CORES
+from taac2026.domain.kernels import CORES, in_threads
 from taac2026.domain.metrics import binary_auc
 from taac2026.domain.novelty import last_quarter, novelty
 from taac2026.progress import Meter
@@ -70,18 +69,18 @@ def scan_facts(
 
     threads = min(CORES, max(MEMORY // (BINNING_BYTES * max(rows, 1)), 1))
     meter = Meter("Scanning", rows)
-    with ThreadPoolExecutor(threads) as pool:
-        for group in _groups(dataset):
-            columns, totals = _read(dataset, group, described, lengths)
-            pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow keeps
-            for view, summary in pool.map(examine, columns, slots):
-                views.append(view)
-                if view.field.kind in ("categories", "vector", "amounts", "events"):
-                    of_items = totals[view.field.name].summary(view.field)
-                    summary = replace(of_items, minus_ones=summary.minus_ones)
-                summaries[view.field.name] = summary
-            del columns  # before the next group is read
-            meter.add(rows * len(group) // len(fields))
+    for group in _groups(dataset):
+        columns, totals = _read(dataset, group, described, lengths)
+        pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow keeps
+        tasks = list(zip(columns, slots, strict=False))
+        for view, summary in in_threads(lambda task: examine(*task), tasks, threads):
+            views.append(view)
+            if view.field.kind in ("categories", "vector", "amounts", "events"):
+                of_items = totals[view.field.name].summary(view.field)
+                summary = replace(of_items, minus_ones=summary.minus_ones)
+            summaries[view.field.name] = summary
+        del columns, tasks  # before the next group is read
+        meter.add(rows * len(group) // len(fields))
     for (domain, counts), slot in zip(lengths.items(), slots, strict=True):
         whole = Field(domain, "events", "user", domain)
         views.append(examine((whole, "length", pa.chunked_array([counts])), slot)[0])
@@ -157,8 +156,7 @@ def _reduce(
         limit = min(dataset.config.seq_len(str(field.domain)), COUNTED_EVENTS)
         return reduce_events(column, limit, dataset.layout.taac)
     if field.kind == "event_times":
-        log = dataset.log
-        return reduce_event_times(column, log.times[rows] // 1_000_000 if log.clock else None)
+        return reduce_event_times(column, dataset.log.seconds(rows))
     return reduce_numbers(column)
 
 

@@ -17,7 +17,7 @@ import pyarrow.csv
 
 from taac2026.data.names import quoted
 from taac2026.data.reading.last_row import last_row_fault
-from taac2026.data.reading.parts import Shard, ordered_map
+from taac2026.data.reading.parts import Shard
 from taac2026.data.reading.shards import refuse_repeats
 from taac2026.data.reading.text import (
     Block,
@@ -29,6 +29,7 @@ from taac2026.data.reading.text import (
     wrong_encoding,
 )
 from taac2026.data.values.cells import NULL_WORDS, typed, unescape
+from taac2026.domain.kernels import ordered_map
 from taac2026.errors import InputError
 
 _SEPARATORS = ",\t;|"

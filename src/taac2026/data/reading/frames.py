@@ -8,9 +8,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from taac2026.data.reading.parts import Part, Shard, ordered_map, row_place, rows_per_batch
+from taac2026.data.reading.parts import Part, Shard, row_place, rows_per_batch
 from taac2026.data.reading.shards import refuse_repeats
 from taac2026.data.values.cells import typed
+from taac2026.domain.kernels import ordered_map
 from taac2026.errors import InputError
 
 NAME = "the table"

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from taac2026.data.reading.parts import Shard, ordered_map
+from taac2026.data.reading.parts import Shard
 from taac2026.data.reading.text import (
     Block,
     Spill,
@@ -20,6 +20,7 @@ from taac2026.data.reading.text import (
     wrong_encoding,
 )
 from taac2026.data.values.cells import NULL_WORDS, typed, without
+from taac2026.domain.kernels import ordered_map
 from taac2026.errors import InputError
 
 _MAX_COLUMNS = 10_000

@@ -17,10 +17,10 @@ from taac2026.data.reading.parts import (
     BATCH_ROWS,
     Part,
     Shard,
-    ordered_map,
     row_place,
     rows_per_batch,
 )
+from taac2026.domain.kernels import ordered_map
 from taac2026.errors import InputError
 
 # Past this size, the fingerprint reads only the start of each list column's chunk. Any other

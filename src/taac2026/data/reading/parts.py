@@ -1,21 +1,13 @@
-"""Runs of rows that can be read on their own, and working through them on threads."""
+"""Runs of rows that can be read on their own."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import pyarrow as pa
 
-from taac2026.domain.kernels import CORES
-
 BATCH_BYTES = 64 << 20
 BATCH_ROWS = 1 << 18
-MAX_THREADS = 8  # each thread holds a batch or two
 
-T = TypeVar("T")
-R = TypeVar("R")
 Batches = Callable[[Sequence[str]], Iterator[pa.Table]]
 
 
@@ -48,21 +40,3 @@ def rows_per_batch(rows: int, size: int) -> int:
 
 def row_place(name: str, first_row: int, row: int) -> str:
     return f"{name}, row {first_row + row}"
-
-
-def ordered_map(
-    work: Callable[[T], R], items: Iterable[T], most_threads: int = MAX_THREADS
-) -> Iterator[R]:
-    """`map` on threads, which runs only a few items ahead of its reader."""
-    threads = min(CORES, most_threads)
-    pending: deque[Future[R]] = deque()
-    pool = ThreadPoolExecutor(threads)
-    try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)

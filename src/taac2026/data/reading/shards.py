@@ -8,7 +8,7 @@ from functools import partial, reduce
 import pyarrow as pa
 
 from taac2026.data.names import listed, quoted, respell
-from taac2026.data.reading.parts import Part, Shard, ordered_map
+from taac2026.data.reading.parts import Part, Shard
 from taac2026.data.values.types import (
     are_whole,
     common_type,
@@ -17,6 +17,7 @@ from taac2026.data.values.types import (
     item_type,
     plain_type,
 )
+from taac2026.domain.kernels import ordered_map
 from taac2026.errors import InputError
 
 Spelling = dict[str, str]  # the table's name for a column -> the shard's

@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from taac2026.data.columns import lists, single
 from taac2026.data.layout import Field, Layout
-from taac2026.data.log import to_numbers
 from taac2026.data.names import listed, quoted
 from taac2026.data.reading.parts import Part
 from taac2026.data.source import Source
 from taac2026.data.values.cells import split_cells
-from taac2026.data.values.faults import CellError, located
+from taac2026.data.values.faults import CellError
+from taac2026.data.values.numbers import to_numbers
 from taac2026.data.values.types import is_list, is_numeric, item_type
 from taac2026.errors import InputError
 
@@ -49,7 +49,7 @@ def conform(source: Source, layout: Layout) -> Source:
             batch = batch.rename_columns(list(columns)) if columns else batch
             for index, name in enumerate(columns):
                 if name in retyped:
-                    with located(source, name, batch[name], first_row):
+                    with source.located(name, batch[name], first_row):
                         cells = _convert(single(batch[name]), retyped[name], types[name])
                     batch = batch.set_column(index, name, cells)
             first_row += batch.num_rows
@@ -85,12 +85,12 @@ def _convert(cells: pa.Array, field: Field, kind: pa.DataType) -> pa.Array:
     elif not is_list(cells.type):  # in a text file, lists of one item look like plain values
         starts = np.arange(len(cells) + 1, dtype=np.int32)
         cells = pa.ListArray.from_arrays(starts, cells, mask=cells.is_null())
-    offsets, values, null = lists(cells)
+    items = lists(cells)
+    values = items.values
     if field.kind in _NUMERIC and not is_numeric(values.type):
         try:
             values = pa.array(to_numbers(values))
         except CellError as error:
-            row = int(np.searchsorted(offsets, error.position, side="right")) - 1
+            row = int(np.searchsorted(items.offsets, error.position, side="right")) - 1
             raise CellError(row, "is not a list of numbers. Correct it.") from None
-    values = values.cast(kind.value_type)
-    return pa.ListArray.from_arrays(offsets.astype(np.int32), values, mask=pa.array(null))
+    return items.holding(values).cast(kind)

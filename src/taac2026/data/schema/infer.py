@@ -12,7 +12,6 @@ from taac2026.data.names import is_unnamed, listed, plain_name, quoted
 from taac2026.data.reading.shards import CATEGORICAL
 from taac2026.data.schema import kinds, taac_layout
 from taac2026.data.source import Source
-from taac2026.data.values.faults import located
 from taac2026.data.values.times import looks_like_times, to_times
 from taac2026.data.values.types import are_whole, is_list, is_text, item_type
 from taac2026.errors import InputError
@@ -125,7 +124,7 @@ def _time_scale(source: Source, time: str) -> int:
     if not pa.types.is_floating(source.type_of(time)):
         return 1
     cells = single(source.read([time])[time])
-    with located(source, time, cells):
+    with source.located(time, cells):
         return 1 if are_whole(cells) or to_times(cells).clock else _FRACTION_SCALE
 
 

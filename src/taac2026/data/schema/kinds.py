@@ -13,7 +13,7 @@ from taac2026.data.columns import NULL_KEY, flags, keys, list_lengths, lists, si
 from taac2026.data.layout import Kind, Side
 from taac2026.data.source import Source, within
 from taac2026.data.values.cells import NULL_WORDS, is_number, typed, without
-from taac2026.data.values.faults import located, refuse
+from taac2026.data.values.faults import refuse
 from taac2026.data.values.types import are_whole, is_list, is_text
 
 SAMPLE_ROWS = 100_000
@@ -139,7 +139,7 @@ def refuse_strays(source: Source, name: str, sample: pa.Array, *, is_feature: bo
     options = f", or pass --type {shlex.quote(f'{name}={retype}')} or --ignore {shlex.quote(name)}"
 
     def check(first_row: int, batch: pa.Table) -> None:
-        with located(source, name, batch[name], first_row):
+        with source.located(name, batch[name], first_row):
             refuse(
                 flags(pc.invert(fits(without(batch[name], NULL_WORDS)))),
                 f"is not {noun}, as the column seems to need. Correct or empty the cell"

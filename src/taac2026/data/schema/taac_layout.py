@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -73,17 +73,11 @@ def _by_name(source: Source, name: str) -> Field | None:
     return Field(name, meaning, cast(Side, match[1]))
 
 
-def _batches(source: Source, columns: Sequence[str]) -> Iterator[pa.Table]:
-    """Without reading ahead, since the first batch is usually enough."""
-    for part in source.parts:
-        yield from part.batches(columns)
-
-
 def _aligned(source: Source, dense: str, partner: str) -> bool:
     if not is_list(source.type_of(dense)):
         return False
     rows = equal = 0
-    for batch in _batches(source, [dense, partner]):
+    for batch in source.batches([dense, partner]):
         amounts, categories = map(list_lengths, batch.columns)
         both = (amounts > 0) & (categories > 0)
         rows, equal = rows + both.sum(), equal + (both & (amounts == categories)).sum()
@@ -112,7 +106,7 @@ def _detect_times(source: Source, columns: Sequence[str]) -> str | None:
         if is_list(source.type_of(name)) and is_numeric(item_type(source.type_of(name)))
     ]
     heads, rows = [], 0
-    for batch in _batches(source, columns) if columns else ():
+    for batch in source.batches(columns) if columns else ():
         filled = np.flatnonzero(np.max([list_lengths(c) for c in batch.columns], axis=0))
         heads.append(batch.take(filled[: 4 * _ENOUGH_ROWS]))
         if (rows := rows + len(filled)) >= _ENOUGH_ROWS:
@@ -135,6 +129,6 @@ def _typical_time(source: Source) -> float | None:
     column = source.find(ROLES["time"])
     if column is None or not is_numeric(source.type_of(column)):
         return None
-    times = numbers(next(_batches(source, [column]))[column])
+    times = numbers(next(source.batches([column]))[column])
     unit = epoch_unit(times)
     return float(np.nanmedian(times)) / unit if unit else None

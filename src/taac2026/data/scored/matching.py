@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from taac2026.data.columns import NULL_KEY
+from taac2026.data.names import quoted
 from taac2026.data.scored.table import ScoredTable
 from taac2026.domain.ids import number_ids
 from taac2026.domain.inputs import read_only
@@ -82,7 +83,9 @@ def _join(base: ScoredTable, other: ScoredTable, ours: list[str], theirs: list[s
         values = np.concatenate([base.keys(our), other.keys(their)])
         if values[size:].min() == NULL_KEY:
             place = other.source.place(int(values[size:].argmin()))
-            raise InputError(f"{place}: the key {their!r} is missing. Give every row its key.")
+            raise InputError(
+                f"{place}: the key {quoted(their)} is missing. Give every row its key."
+            )
         own, count = number_ids(read_only(values))
         codes = number_ids(read_only(codes * count + own))[0].astype(np.int64)
     repeated = np.bincount(codes[:size], minlength=len(codes))[codes[size:]] > 1

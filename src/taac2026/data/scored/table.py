@@ -14,13 +14,12 @@ from numpy.typing import NDArray
 
 from taac2026.config.data import ColumnConfig
 from taac2026.config.scores import ScoreConfig
-from taac2026.data.columns import keys
-from taac2026.data.layout import Layout
-from taac2026.data.log import read_labels, read_log, read_weights, to_numbers
+from taac2026.data.log import read_labels, read_weights
 from taac2026.data.names import listed
 from taac2026.data.schema.taac_layout import CONVERSION, LABELS, ROLES
 from taac2026.data.source import Data, Source, open_source
-from taac2026.data.values.faults import located, refuse
+from taac2026.data.values.faults import refuse
+from taac2026.data.values.numbers import to_ids, to_numbers
 from taac2026.domain.inputs import Floats
 from taac2026.domain.kernels import by_blocks
 from taac2026.domain.losses import sigmoid
@@ -58,11 +57,7 @@ class ScoredTable:
         return None if self.weight is None else read_weights(self.source, self.weight)
 
     def keys(self, column: str) -> NDArray[np.int64]:
-        kind = self.source.type_of(column)
-        if pa.types.is_floating(kind) or pa.types.is_nested(kind):  # which may not be ids at all
-            only_ids = Layout(taac=False, fields=(), user=column)
-            return np.array(read_log(self.source, only_ids, labelled=False).users)
-        return self._read(column, keys, np.int64)
+        return self._read(column, to_ids, np.int64)
 
     def scores(self) -> tuple[Floats, Floats]:
         """What is ranked, and the probabilities. Logits rank, because a sigmoid makes ties."""
@@ -97,7 +92,7 @@ class ScoredTable:
         values = np.empty(self.source.rows, dtype)
 
         def fill(first_row: int, batch: pa.Table) -> None:
-            with located(self.source, column, batch[column], first_row):
+            with self.source.located(column, batch[column], first_row):
                 values[first_row : first_row + len(batch)] = convert(batch[column])
 
         list(self.source.scan([column], fill))

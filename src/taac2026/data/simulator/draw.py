@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from taac2026.config.simulation import SimulationConfig
 from taac2026.data.simulator.blueprint import LONGEST_SEQUENCE, Blueprint, Column, Domain, blueprint
 from taac2026.data.simulator.effects import DRIFT_START, SPAN, START, STRONG_ACTION, true_logit
+from taac2026.domain.ragged import offsets_of
 
 ENTITIES = 1 << 16  # the things that events are about; an event's columns are their attributes
 TEST_SPAN = 6 * 3600
@@ -174,10 +175,10 @@ def _sequences(
 def _event_times(rng: Rng, times: Ints, lengths: Ints, mean_gap: int) -> Ints:
     """Newest first, and all before the row's own time."""
     gaps = 1 + (rng.standard_exponential(lengths.sum(), np.float32) * mean_gap).astype(np.int64)
-    elapsed = np.concatenate([[0], np.cumsum(gaps)])
-    return np.repeat(times + elapsed[np.cumsum(lengths) - lengths], lengths) - elapsed[1:]
+    elapsed = offsets_of(gaps)
+    return np.repeat(times + elapsed[offsets_of(lengths)[:-1]], lengths) - elapsed[1:]
 
 
 def _lists(lengths: Ints, null: Flags, values: NDArray[np.generic]) -> pa.Array:
-    offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
+    offsets = offsets_of(lengths).astype(np.int32)
     return pa.ListArray.from_arrays(offsets, values, mask=pa.array(null))

@@ -3,8 +3,7 @@
 import json
 import shutil
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from taac2026.config.data import DataConfig
+from taac2026.data.reading.folders import SCHEMA_FILE
 from taac2026.data.simulator.draw import World, draw_block
 from taac2026.data.simulator.effects import EFFECTS, RECENT
+from taac2026.domain.kernels import ordered_map
 from taac2026.domain.metrics import binary_auc
 from taac2026.domain.split import cut_time
 from taac2026.errors import InputError
@@ -39,7 +40,7 @@ def write_simulation(world: World, out: Path, overwrite: bool) -> dict[str, Any]
         write_json(scratch / TRUTH / "truth.json", summary)
         _write_logits(truth, scratch / TRUTH)
         if world.config.schema_file:
-            (scratch / "schema.json").write_text(json.dumps(world.plan.schema_json()))
+            (scratch / SCHEMA_FILE).write_text(json.dumps(world.plan.schema_json()))
         for path in replaced:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
         for path in list(scratch.iterdir()):
@@ -55,7 +56,7 @@ def _replaced_files(out: Path, overwrite: bool) -> list[Path]:
         raise InputError(f"{out} exists and is not a simulated data set. Choose another --out.")
     if not overwrite:
         raise InputError(f"{out} already holds simulated data. Pass --overwrite to replace it.")
-    return [*out.glob("part-?????.parquet"), *out.glob("schema.json"), out / TRUTH]
+    return [*out.glob("part-?????.parquet"), *out.glob(SCHEMA_FILE), out / TRUTH]
 
 
 def _write_shards(world: World, folder: Path, shards: int) -> pa.Table:
@@ -75,8 +76,8 @@ def _write_shards(world: World, folder: Path, shards: int) -> pa.Table:
         return pa.concat_tables(truths)
 
     truths, meter = [], Meter("Simulating", rows)
-    with ThreadPoolExecutor(min(pa.cpu_count(), MOST_WRITERS)) as pool:
-        for truth in pool.map(write, range(shards)):
+    with closing(ordered_map(write, range(shards), MOST_WRITERS)) as written:
+        for truth in written:  # closing waits for the writers, before their folder is removed
             truths.append(truth)
             meter.add(len(truth))
     return pa.concat_tables(truths)

@@ -6,7 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from taac2026.data.values.types import EXACT_FLOATS, are_whole
+from taac2026.data.values.types import are_whole
+from taac2026.domain.inputs import EXACT_INTEGERS
+from taac2026.domain.ragged import offsets_of
 
 NULL_WORDS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "\\N")
 
@@ -69,7 +71,7 @@ def _items(pieces: pa.Array) -> pa.Array:
     """Lists of pieces, without the quotes around them and without the empty ones."""
     items = pc.utf8_trim(pieces.values, " \t\r\n\"'")
     kept = pc.not_equal(items, "")
-    offsets = np.append(0, np.cumsum(kept.to_numpy(zero_copy_only=False)))[pieces.offsets]
+    offsets = offsets_of(kept.to_numpy(zero_copy_only=False))[pieces.offsets]
     items = without(items.filter(kept), (*NULL_WORDS, "None"))
     return pa.ListArray.from_arrays(offsets.astype(np.int32), items, mask=pieces.is_null())
 
@@ -101,7 +103,7 @@ def _numbers(cells: pa.Array) -> pa.Array | None:
     if pa.types.is_integer(parsed.type):
         return parsed
     largest = pc.max(pc.abs(parsed)).as_py() or 0
-    if largest >= EXACT_FLOATS and _all_match(cells, r"^[-+]?\d+(\.0*)?$"):
+    if largest >= EXACT_INTEGERS and _all_match(cells, r"^[-+]?\d+(\.0*)?$"):
         digits = pc.replace_substring_regex(cells, r"^\+|\.0*$", "")
         return try_cast(digits, pa.int64())
     if largest >= 1e8 and _all_match(cells, r"^\d+\.\d{9,}$"):
