@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import time
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
 
 import taac2026
@@ -98,6 +100,43 @@ def test_a_loss_that_is_not_finite_leaves_the_last_checkpoint(
         taac2026.train(taac_data, tmp_path, epochs=2, checkpoint_seconds=0)
     taac2026.train(taac_data, tmp_path, resume=True, checkpoint_seconds=60)
     assert_same_model(tmp_path, taac_run)
+
+
+def test_a_modules_own_dropout_resumes_too(taac_data, tmp_path, monkeypatch):
+    class Dropping(torch.nn.Module):
+        def __init__(self, dim):
+            super().__init__()
+
+        def forward(self, events, mask, query):
+            assert self.training == torch.is_grad_enabled()
+            return torch.nn.functional.dropout(events.sum(1), 0.5, self.training)
+
+    taac2026.train(taac_data, tmp_path / "whole", epochs=2, encoder=Dropping)
+    at_call(monkeypatch, Learner, "update", 70, lambda *_: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(Stopped):
+        taac2026.train(taac_data, tmp_path / "parts", epochs=2, encoder=Dropping)
+    taac2026.train(taac_data, tmp_path / "parts", resume=True)
+    assert_same_model(tmp_path / "whole", tmp_path / "parts")
+
+
+def test_a_replacement_that_died_while_preparing_resumes_as_itself(
+    taac_data, taac_run, tmp_path, monkeypatch
+):
+    taac2026.train(taac_data, tmp_path, epochs=1, max_seq_len=4)
+    at_call(monkeypatch, preparing, "fill_store", 1, crash)
+    with pytest.raises(SystemExit):
+        taac2026.train(taac_data, tmp_path, epochs=2, overwrite=True)
+    taac2026.train(taac_data, tmp_path, resume=True)
+    assert_same_model(tmp_path, taac_run)
+
+
+def test_resuming_a_finished_run_adds_to_it_and_loses_nothing(taac_data, taac_run, tmp_path):
+    run = shutil.copytree(taac_run, tmp_path / "run")
+    (run / "store" / "tokens.npy").write_bytes(b"")  # a damaged store is built again
+    whole = taac2026.run(taac_data, run, resume=True, budget_seconds=900)
+    assert taac2026.train(taac_data, run, resume=True).to_json() == whole.to_json()
+    assert "budget_seconds = 900" in (run / "config.toml").read_text()
+    assert_same_model(run, taac_run)
 
 
 def test_resuming_with_other_data_or_settings_is_refused(taac_data, taac_run):

@@ -46,7 +46,8 @@ def test_a_log_in_row_order_repeats_its_scores_too(tmp_path):
     options = {**OPTIONS, "time": None, "label_time": None}
     taac2026.train(log, tmp_path, epochs=1, **options)
     scores = pd.read_parquet(tmp_path / "predictions.parquet")
-    np.testing.assert_allclose(logits(tmp_path, log.iloc[scores.row]), scores.logit, atol=1e-5)
+    for part in (scores, scores[5:6]):
+        np.testing.assert_allclose(logits(tmp_path, log.iloc[part.row]), part.logit, atol=1e-5)
 
 
 def test_a_new_outcome_reaches_later_rows_only(shop_run):
@@ -68,12 +69,13 @@ def test_each_format_holds_the_same_scores(taac_run, taac_rows, tmp_path):
     assert json.loads((tmp_path / "p.json").read_text()) == {"predictions": expected}
 
 
-def test_bad_requests_write_nothing(taac_run, taac_rows, tmp_path):
+def test_bad_requests_write_nothing(taac_data, taac_run, taac_rows, tmp_path):
     rows = taac_rows[0]
     feature = next(column for column in rows if "_feats_" in column)
     for data, out, message in [
         (rows.drop(columns=feature), tmp_path / "p.csv", feature),
         (rows.iloc[[0, 1, 0]], tmp_path / "p.json", "repeated"),
+        (taac_data, taac_data / "scores.parquet", "join the data"),
         (rows, tmp_path / "p.txt", "ends in"),
         (rows, taac_run / "predictions.parquet", "belongs to a run"),
     ]:

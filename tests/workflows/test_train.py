@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 import torch
+from safetensors.numpy import load_file
 from shop import OPTIONS, shop_log
 from sklearn import metrics
 
@@ -127,9 +128,40 @@ def test_a_separate_table_validates(tmp_path):
     table, _ = linear_table(2000)
     table[1500:].to_csv(tmp_path / "valid.csv", index=False)
     for name, valid in (("file", tmp_path / "valid.csv"), ("frame", table[1500:])):
-        taac2026.train(table[:1500], tmp_path / name, label="y", valid=valid, epochs=1)
+        taac2026.run(table[:1500], tmp_path / name, label="y", valid=valid, epochs=1)
         assert predictions(tmp_path / name).row.tolist() == list(range(500))
         assert predictions(tmp_path / name).label.tolist() == table.y[1500:].tolist()
+
+
+def test_an_older_validation_table_leaks_no_outcome_into_training(tmp_path):
+    log = shop_log(2000)
+    flipped = log[1600:].assign(action=np.where(log.action[1600:] == "buy", "view", "buy"))
+    weights = []
+    for valid in (log[1600:], flipped):
+        taac2026.train(log[:1600], tmp_path, valid=valid, epochs=1, overwrite=True, **OPTIONS)
+        weights.append(load_file(tmp_path / "model.safetensors")["network.user.weight"])
+    np.testing.assert_array_equal(*weights)
+
+
+def test_the_time_alone_can_teach(tmp_path):
+    hours = np.arange(2000)
+    table = pd.DataFrame({"t": 1_700_006_400 + hours * 3600, "y": hours % 24 < 6})
+    assert taac2026.train(table, tmp_path, label="y", time="t", epochs=2)["metrics"]["auc"] == 1
+    assert metrics.roc_auc_score(table.y, taac2026.predict(tmp_path, table).table["logit"]) == 1
+
+
+def test_data_is_never_written_over_or_misreported(tmp_path):
+    table, _ = linear_table(100)
+    table.to_parquet(tmp_path / "predictions.parquet")
+    for data, out, settings, message in [
+        (tmp_path / "predictions.parquet", tmp_path, {}, "among the data"),
+        (tmp_path, tmp_path / "run", {}, "among the data"),
+        (table.assign(row=np.arange(100)), tmp_path / "run", {"user": "row"}, "Rename"),
+        (table.assign(w=1.0 * (table.index < 80)), tmp_path / "run", {"weight": "w"}, "weight 0"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            taac2026.train(data, out, label="y", overwrite=True, **settings)
+    assert [file.name for file in tmp_path.iterdir()] == ["predictions.parquet"]
 
 
 def test_refit_keeps_the_model_that_the_metrics_describe(taac_data, taac_run, tmp_path):

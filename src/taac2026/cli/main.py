@@ -68,7 +68,7 @@ def _execute(options: dict[str, Any], speaks: bool) -> int:
     elif speaks:
         from taac2026.report.terminal import print_summary
 
-        print_summary(report, _page(name, options))
+        print_summary(report, _page(name, options), name)
     over = name in TIMED_COMMANDS and report.get("latency", {}).get("over_budget")
     return OVER_BUDGET if over else DONE
 

@@ -69,10 +69,12 @@ def budget_findings(latency: Latency) -> list[Finding]:
 
 
 def recommended_length(trials: Sequence[LengthTrial]) -> int | None:
-    """The best AUC that fits the budget, and the shorter length on a tie."""
+    """The best AUC that fits the budget, the shorter on a tie. With no AUC, the longest."""
     fitting = [trial for trial in trials if not trial.latency.over_budget]
     best = max(
-        fitting, key=lambda t: (round(np.nan_to_num(t.auc), 4), -t.max_seq_len), default=None
+        fitting,
+        key=lambda t: (0, t.max_seq_len) if np.isnan(t.auc) else (round(t.auc, 4), -t.max_seq_len),
+        default=None,
     )
     return best.max_seq_len if best else None
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from taac2026.data.prepared.batch import Bags
+from taac2026.data.prepared.batch import Bags, Sequences
 from taac2026.data.prepared.encoding import Coder, Encoding
 from taac2026.domain.ragged import offsets_of
 from taac2026.model import row_kernels
@@ -78,15 +78,20 @@ class Embeddings(nn.Module):
 
     def _sums_on_cpu(self, lookup: Lookup) -> Tensor:
         (rows, offsets, weights), table = lookup.arrays(), self.table.numpy()
-        sums = torch.zeros(len(offsets) - 1, table.shape[1])
+        sums = torch.empty(len(offsets) - 1, table.shape[1])
         row_kernels.add_up(table, rows, offsets, weights, sums.numpy(), (0,) * table.shape[1])
         return sums
 
-    def grid(self, codes: NDArray[np.integer], coders: Sequence[Coder], summed: int) -> Lookup:
-        """For codes [rows, coders]: the sum of every `summed` codes in turn."""
-        rows = self.tensor(codes).to(torch.int32) + self.tensor(self._starts(coders))
-        offsets = torch.arange(0, rows.numel() + 1, summed, dtype=torch.int32, device=rows.device)
-        return Lookup(rows.view(-1), offsets)
+    def tokens(self, codes: NDArray[np.integer], coders: Sequence[Coder]) -> Lookup:
+        """One sum for each of the codes [rows, coders]."""
+        rows = self._rows(codes, coders)
+        return Lookup(rows, torch.arange(len(rows) + 1, dtype=torch.int32, device=rows.device))
+
+    def padded(self, sequences: Sequences, coders: Sequence[Coder]) -> Lookup:
+        """One sum for each place of [rows, longest sequence]. Padding sums nothing."""
+        real = np.arange(max(sequences.lengths.max(), 1)) < sequences.lengths[:, None]
+        offsets = offsets_of(real).astype(np.int32) * len(coders)
+        return Lookup(self._rows(sequences.codes, coders), self.tensor(offsets))
 
     def bags(self, bags: Bags, coders: Sequence[Coder]) -> Lookup:
         starts = np.repeat(np.tile(self._starts(coders), len(bags.lengths)), bags.lengths.ravel())
@@ -98,6 +103,10 @@ class Embeddings(nn.Module):
 
     def tensor(self, array: NDArray[np.generic]) -> Tensor:
         return torch.from_numpy(array).to(self.table.device, non_blocking=True)
+
+    def _rows(self, codes: NDArray[np.integer], coders: Sequence[Coder]) -> Tensor:
+        rows = self.tensor(codes).to(torch.int32, copy=True)
+        return rows.add_(self.tensor(self._starts(coders))).view(-1)
 
     def _starts(self, coders: Sequence[Coder]) -> NDArray[np.int32]:
         return np.array([self.spans[coder].start for coder in coders], np.int32)

@@ -1,17 +1,14 @@
 """The model: embeddings, an encoder for each domain, an interaction layer, a score."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from taac2026.config.model import ModelConfig
 from taac2026.data.prepared.batch import Batch, Sequences
 from taac2026.data.prepared.encoding import Coder, Encoding
-from taac2026.domain.ragged import ranges
 from taac2026.model.embeddings import Embeddings
 from taac2026.model.plugins import resolve_parts
 
@@ -63,13 +60,14 @@ class Network(nn.Module):
         self.register_buffer("dense_gain", torch.ones(sum(c.size for c in encoding.dense)))
         self.register_buffer("prior", torch.zeros(()))  # the logit of the base rate
         self.bias = nn.Parameter(torch.zeros(()))
+        self.train()  # measuring the encoders left them in evaluation mode
 
     def forward(self, batch: Batch) -> Tensor:
         user_values, item_values = self.static_values(batch)
         item = self.item(item_values)
         query = self.query(item)
         interests = [
-            encoder(*self.padded(self.events(domain, sequences), sequences.lengths), query)
+            encoder(*self.events(domain, sequences), query)
             for encoder, (domain, sequences) in zip(
                 self.encoders, batch.domains.items(), strict=True
             )
@@ -80,7 +78,7 @@ class Network(nn.Module):
         """The embeddings and dense values of the user's side, and those of the item's."""
         embeddings, encoding = self.embeddings, self.encoding
         groups = (
-            embeddings(embeddings.grid(batch.tokens, encoding.tokens, 1)).view(len(batch), -1),
+            embeddings(embeddings.tokens(batch.tokens, encoding.tokens)).view(len(batch), -1),
             embeddings(embeddings.bags(batch.bags, encoding.bags)).view(len(batch), -1),
             embeddings.tensor(batch.dense).float() * self.dense_gain,
         )
@@ -93,21 +91,18 @@ class Network(nn.Module):
         )
         return torch.cat(user, dim=1), torch.cat(item, dim=1)
 
-    def events(self, domain: str, sequences: Sequences) -> Tensor:
-        """[events, dim]: each event is the sum of its fields' embeddings."""
-        coders = self.encoding.domains[domain]
-        return self.embeddings(self.embeddings.grid(sequences.codes, coders, len(coders)))
-
-    def padded(self, events: Tensor, lengths: NDArray[Any]) -> tuple[Tensor, Tensor]:
-        rows, longest = len(lengths), max(int(lengths.max()), 1)
-        places = self.embeddings.tensor(ranges(np.arange(rows) * longest, lengths))
-        grid = events.new_zeros(rows * longest, events.shape[1]).index_copy_(0, places, events)
-        mask = np.arange(longest) < np.maximum(lengths, 1)[:, None]
-        return grid.view(rows, longest, -1), self.embeddings.tensor(mask)
+    def events(self, domain: str, sequences: Sequences) -> tuple[Tensor, Tensor]:
+        """Events [rows, length, dim], each the sum of its fields' embeddings, and their mask."""
+        lookup = self.embeddings.padded(sequences, self.encoding.domains[domain])
+        events = self.embeddings(lookup).unflatten(0, (len(sequences.lengths), -1))
+        mask = np.arange(events.shape[1]) < np.maximum(sequences.lengths, 1)[:, None]
+        return events, self.embeddings.tensor(mask)
 
     def score(self, user: Tensor, item: Tensor, interests: Sequence[Tensor]) -> Tensor:
-        logits = self.interaction(user, item, torch.cat([user[:, :0], *interests], dim=1))
-        return logits.float().reshape(len(user)) + self.prior + self.bias
+        with torch.autocast(user.device.type, enabled=False):  # logits in bf16 would often tie
+            together = torch.cat([user[:, :0], *interests], dim=1).float()
+            logits = self.interaction(user.float(), item.float(), together)
+        return logits.reshape(len(user)) + self.prior + self.bias
 
 
 def _width(encoder: nn.Module, dim: int) -> int:

@@ -62,6 +62,8 @@ def add_up(
     table: Floats, rows: Ints, offsets: Ints, weights: Floats, sums: Floats, width: Width
 ) -> None:
     for bag in range(len(sums)):
+        for column in range(len(width)):
+            sums[bag, column] = 0
         for entry in range(np.uint32(offsets[bag]), np.uint32(offsets[bag + 1])):
             _prefetch(table, rows[min(entry + AHEAD, len(rows) - 1)])
             _add_row(sums, bag, table, rows[entry], weights[entry] if len(weights) else 1, width)

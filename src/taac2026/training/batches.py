@@ -15,6 +15,7 @@ from taac2026.domain.split import Rows
 # reads it in long runs, and is a full shuffle for data that fits in one window.
 BLOCK_ROWS = 128
 WINDOW_ROWS = 1 << 18
+THREADED_ROWS = 1000
 
 
 def default_batch_size(rows: int) -> int:
@@ -37,5 +38,6 @@ def in_batches(rows: Rows, size: int) -> list[Rows]:
 
 
 def fetched(store: Store, batches: Sequence[Rows], device: torch.device) -> Iterator[Batch]:
-    """A GPU's batches are gathered on threads while it computes. A CPU has no core to spare."""
-    return map(store.take, batches) if device.type == "cpu" else ordered_map(store.take, batches)
+    """Gathered on threads while the model computes, unless they are too small for that to pay."""
+    ahead = device.type != "cpu" or max(map(len, batches), default=0) >= THREADED_ROWS
+    return ordered_map(store.take, batches) if ahead else map(store.take, batches)

@@ -11,17 +11,20 @@ from taac2026.domain.split import Rows
 from taac2026.training.lessons import Lessons
 
 SAMPLE_ROWS = 30_000
+ENOUGH_POSITIVES = 8_000  # to know a rate within about 1%
 CHANCE_ERRORS = 2  # a gap within this many standard errors is put down to chance
 
 
 def level(slope: float, score: Callable[[Rows], NDArray[np.float32]], lessons: Lessons) -> Platt:
-    """The map with this slope whose mean probability is the training window's positive rate.
+    """The map with this slope whose mean probability is the recent training rows' positive rate.
 
     It then moves to the tail's own level, as far as chance does not explain the difference:
     the tail alone has too few positives to set the level on steady data.
     """
-    sample, tail = evenly(lessons.rows, SAMPLE_ROWS), lessons.tail
-    overall = _intercept(slope * score(sample), lessons.weights[sample], lessons.rate(lessons.rows))
+    tail, enough = lessons.tail, int(ENOUGH_POSITIVES / lessons.rate(lessons.rows))
+    recent = lessons.rows[-max(enough, len(tail)) :]
+    sample = evenly(recent, SAMPLE_ROWS)
+    overall = _intercept(slope * score(sample), lessons.weights[sample], lessons.rate(recent))
     weights, rate = lessons.weights[tail].astype(np.float64), lessons.rate(tail)
     gap = _intercept(slope * score(tail), weights, rate) - overall
     rows = (weights.sum() + 1e-12) ** 2 / ((weights**2).sum() + 1e-12)

@@ -12,7 +12,7 @@ from torch import Tensor, distributed
 
 from taac2026.data.team import Team
 from taac2026.domain.kernels import CORES
-from taac2026.errors import InputError
+from taac2026.errors import InputError, JobError
 
 PATIENCE = timedelta(hours=12)  # the others wait while the first process analyses the data
 
@@ -33,6 +33,22 @@ class Cluster(Team):
 @contextmanager
 def join_team(device: torch.device) -> Iterator[Team]:
     """The processes that `torchrun` started, or this one alone."""
+    with _team(device) as team:
+        try:
+            yield team
+        except torch.OutOfMemoryError as error:
+            raise MemoryError from error
+        except RuntimeError as error:
+            # Gloo has no error class of its own.
+            if isinstance(error, distributed.DistError) or "gloo/transport" in str(error):
+                raise JobError(
+                    "Another process of this job has stopped. See its message."
+                ) from error
+            raise
+
+
+@contextmanager
+def _team(device: torch.device) -> Iterator[Team]:
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
         yield Team()
     elif distributed.is_initialized():

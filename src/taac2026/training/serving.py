@@ -5,12 +5,14 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from taac2026.data.columns import keys
 from taac2026.data.dataset import Dataset
 from taac2026.data.history.events import join_events, read_events
 from taac2026.data.history.history import build_history
@@ -18,6 +20,7 @@ from taac2026.data.log import Log
 from taac2026.data.prepared.batch import Batch
 from taac2026.data.prepared.recipes import Chunk, Context, context_of, ticks_per_second
 from taac2026.data.prepared.trimming import model_columns, trim
+from taac2026.data.prepared.vocabulary import Vocabulary
 from taac2026.data.source import Part, Source
 from taac2026.data.team import Team
 from taac2026.domain.kernels import ordered_map
@@ -86,6 +89,11 @@ def scores_by_length(
     return np.concatenate(pieces, axis=1)
 
 
+def warm_up() -> None:
+    """Start Numba and Arrow. Like imports, that is no part of a job's time."""
+    Vocabulary(keys(pa.array(["a"]))).codes(np.zeros(1))
+
+
 @contextmanager
 def scoring_context(predictor: Predictor, source: Source, log: Log) -> Iterator[Context]:
     """Times, and for a log with histories, the carried events joined with the new ones."""
@@ -127,12 +135,12 @@ def _encoded(
 
 
 def _regrouped(tables: Iterator[pa.Table], row: int, size: int) -> Iterator[tuple[int, pa.Table]]:
-    """The same rows in tables of `size`, whatever the files, each with its first row."""
-    waiting = None
-    for table in tables:
-        waiting = table if waiting is None else pa.concat_tables([waiting, table])
-        while len(waiting) >= size:
-            yield row, waiting.slice(0, size)
-            row, waiting = row + size, waiting.slice(size)
-    if waiting is not None and len(waiting):
-        yield row, waiting
+    """Tables of up to `size` rows, each with its first row. Those of small files are joined."""
+    waiting: list[pa.Table] = []
+    for table in chain(tables, [None]):
+        waiting += [] if table is None else [table]
+        if waiting and (table is None or 2 * sum(map(len, waiting)) >= size):
+            joined, waiting = pa.concat_tables(waiting), []
+            for start in range(0, len(joined), size):
+                yield row + start, joined.slice(start, size)
+            row += len(joined)

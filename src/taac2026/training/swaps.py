@@ -46,10 +46,7 @@ class _Parts:
         self.user, self.item = network.user(self.user_values), network.item(self.item_values)
         self.query = network.query(self.item)
         self.encoders = dict(zip(batch.domains, network.encoders, strict=True))
-        self.events = {d: network.events(d, sequences) for d, sequences in batch.domains.items()}
-        self.padded = {
-            d: network.padded(e, batch.domains[d].lengths) for d, e in self.events.items()
-        }
+        self.padded = {d: network.events(d, sequences) for d, sequences in batch.domains.items()}
         self.interests = {d: self.encoders[d](*p, self.query) for d, p in self.padded.items()}
 
     def swapped(self, names: Collection[str], donors: NDArray[np.int64]) -> Tensor:
@@ -80,10 +77,11 @@ class _Parts:
         sequences = self.batch.domains[domain]
         own = np.ascontiguousarray(sequences.codes[:, chosen])
         both = np.hstack([own, own.take(donor_events(sequences.lengths, donors), axis=0)])
-        lookup = embeddings.grid(both, [coders[index] for index in chosen] * 2, both.shape[1])
+        lookup = embeddings.padded(replace(sequences, codes=both), [coders[i] for i in chosen] * 2)
         signs = np.tile(np.repeat(np.array([-1, 1], np.float32), len(chosen)), len(both))
         change = embeddings(replace(lookup, weights=embeddings.tensor(signs)))
-        return self.network.padded(change.add_(self.events[domain]), sequences.lengths)
+        events, mask = self.padded[domain]
+        return change.view_as(events).add_(events), mask
 
 
 def donor_events(lengths: NDArray[np.int32], donors: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -26,9 +26,7 @@ def time_shares(
     query = network.embeddings.table.new_zeros(len(batch), network.query.out_features)
 
     def encode(encoder: torch.nn.Module, domain: str) -> int:
-        sequences = batch.domains[domain]
-        padded = network.padded(network.events(domain, sequences), sequences.lengths)
-        return len(encoder(*padded, query).cpu())
+        return len(encoder(*network.events(domain, batch.domains[domain]), query).cpu())
 
     def reading(columns: list[str]) -> float:
         if source is None or not columns:

@@ -3,54 +3,88 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from taac2026.config.classes import TRAIN_CONFIGS
 from taac2026.config.model import MachineConfig
 from taac2026.config.options import Config, flag
 from taac2026.config.settings import build, read_toml, to_toml, values_of
 from taac2026.data.dataset import Dataset
+from taac2026.data.scored.table import OWN_COLUMNS
 from taac2026.data.source import Data
 from taac2026.data.team import Team
 from taac2026.errors import InputError
 from taac2026.files import FORMAT, read_json, write_json, write_text
-from taac2026.workflows.run_folder import CONFIG, ORIGIN, RESULTS, STORE, is_run, locked
+from taac2026.workflows.run_folder import CONFIG, ORIGIN, RESULTS, STORE, is_part_of, is_run, locked
 
 IN_MEMORY = "(a table in memory)"  # stands in the config for a validation table without a path
+NEXT = ".next.toml"  # the settings of a job that is about to replace the run
 MARK = ".taac-job"  # tells that a folder's store is ours, and that all processes see one folder
 
 
-def settled(
+@dataclass(frozen=True)
+class Start:
+    folder: Path
+    settings: dict[str, Any]  # every one, with its default filled in
+    resume: bool
+    overwrite: bool
+
+
+def plan_start(
     folder: Path,
     given: dict[str, Any],
     classes: tuple[type[Config], ...],
     resume: bool,
     overwrite: bool,
-) -> dict[str, Any]:
-    """Every setting of the job. A resumed job takes its own, and refuses different ones."""
+) -> Start:
+    """A resumed job takes its own settings, and refuses any that would change the model."""
     from taac2026.model.plugins import name_of, resolve_parts
 
-    if resume and overwrite:
-        raise InputError("Pass --resume or --overwrite, not both.")
+    stored: dict[str, Any] = {}
+    if resume and (folder / NEXT).exists():  # it was stopped before it had replaced the old run
+        stored, resume, overwrite = read_toml(folder / NEXT), False, True
+    elif resume and is_run(folder):
+        stored = read_toml(folder / CONFIG)
     _check_free(folder, resume, overwrite)
     given = {k: name_of(v) if isinstance(v, type) else v for k, v in given.items()}
-    stored = read_toml(folder / CONFIG) if resume and is_run(folder) else {}
-    settings = values_of(*(build(kind, stored | given) for kind in classes))
+    settings = stored | values_of(*(build(kind, stored | given) for kind in classes))
     resolve_parts(settings["encoder"], settings["interaction"])
     if settings["valid"] not in (None, IN_MEMORY):
         settings["valid"] = str(Path(settings["valid"]).absolute())
-    if stored:
-        before = values_of(*(build(kind, stored) for kind in classes))
-        free = {field.name for field in fields(MachineConfig)} | {"valid"}  # the data is checked
-        for name in (
-            name for name in settings if name not in free and settings[name] != before[name]
-        ):
+    fixed = values_of(*(build(kind, stored) for kind in TRAIN_CONFIGS if kind is not MachineConfig))
+    for name, before in fixed.items() if stored else ():
+        if settings[name] != before and name != "valid":  # its content is checked, not its path
             raise InputError(
-                f"{folder} was started with {flag(name)} {before[name]!r}, not {settings[name]!r}. "
+                f"{folder} was started with {flag(name)} {before!r}, not {settings[name]!r}. "
                 "Resume it with its own settings, or start again with --overwrite."
             )
-    return settings
+    return Start(folder, settings, resume and is_run(folder), overwrite)
+
+
+def check_data(start: Start, data: Data, dataset: Dataset) -> None:
+    """Refuse data that the run's own files would replace, join, or misreport."""
+    for table in (data, start.settings["valid"]):
+        inside_store = isinstance(table, str | Path) and is_part_of(
+            Path(table), start.folder / STORE
+        )
+        if inside_store or any(is_part_of(start.folder / name, table) for name in RESULTS):
+            raise InputError(
+                f"A run in {start.folder} would write among the data, {table}. "
+                "Choose another --out."
+            )
+    weights = dataset.log.weights
+    if weights is not None and not weights[dataset.split.valid].any():
+        raise InputError(
+            f"{dataset.source.name}: every validation row has weight 0. Check --weight."
+        )
+    for column in (dataset.layout.user, dataset.layout.item, dataset.layout.weight):
+        if column in OWN_COLUMNS:
+            raise InputError(
+                f"{dataset.source.name}: predictions have a column {column!r} of their own. "
+                "Rename yours."
+            )
 
 
 def holds_results(folder: Path) -> bool:
@@ -66,7 +100,7 @@ def _check_free(folder: Path, resume: bool, overwrite: bool) -> None:
         raise InputError(f"{folder / STORE} is in the way. Move it, or choose another --out.")
     present = [name for name in RESULTS if (folder / name).exists()]
     taken = holds_results(folder) if ours else present
-    if taken and not (overwrite or (resume and ours)):
+    if taken and not (overwrite or (resume and is_run(folder))):
         with locked(folder):
             held = "a run" if is_run(folder) else present[0]
             raise InputError(
@@ -76,39 +110,51 @@ def _check_free(folder: Path, resume: bool, overwrite: bool) -> None:
 
 
 @contextmanager
-def claimed(
-    folder: Path, dataset: Dataset, resume: bool, overwrite: bool, team: Team
-) -> Iterator[bool]:
-    """Lock the folder for this job. Yields whether there is an earlier job to go on with."""
+def claimed(start: Start, dataset: Dataset, team: Team) -> Iterator[None]:
+    """Lock the folder for this job."""
+    folder = start.folder
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder) if team.leads else nullcontext():
-        token = team.from_each(secrets.randbits(62))[0]
+        token = str(team.from_each(secrets.randbits(62))[0])
         if team.leads:
-            _check_free(folder, resume, overwrite)
-            write_text(folder / MARK, str(token))
+            _check_free(folder, start.resume, start.overwrite)
+            write_text(folder / MARK, token)
         team.wait()
-        if not (folder / MARK).exists() or (folder / MARK).read_text() != str(token):
+        if not (folder / MARK).exists() or (folder / MARK).read_text() != token:
             raise InputError(
                 f"The machines do not all see the same {folder}. Put --out on a shared disk."
             )
-        resuming = resume and is_run(folder)
-        if resuming and read_json(folder / ORIGIN)["fingerprint"] != dataset.source.fingerprint:
+        if start.resume and read_json(folder / ORIGIN)["fingerprint"] != dataset.source.fingerprint:
             raise InputError(
                 f"{folder} was started on other data than {dataset.source.name}. "
                 "Resume it with its own data, or start again with --overwrite."
             )
-        yield resuming
+        yield
 
 
-def begin(
-    folder: Path, data: Data, dataset: Dataset, settings: dict[str, Any], resuming: bool
-) -> None:
-    """Clear any old run, and record the new one."""
+@contextmanager
+def beginning(start: Start, data: Data, dataset: Dataset) -> Iterator[None]:
+    """Around preparing: record the job. An old run stays until the new data has proved sound."""
+    folder, config = start.folder, to_toml({"format": FORMAT, **start.settings})
     for leftover in folder.glob(".*.partial"):
         leftover.unlink()
-    if not resuming:
-        for name in (ORIGIN, *RESULTS):  # without its origin, a half-cleared folder is no run
+
+    def record() -> None:
+        write_text(folder / CONFIG, config)
+        path = str(Path(data).absolute()) if isinstance(data, str | Path) else None
+        write_json(folder / ORIGIN, {"path": path, "fingerprint": dataset.source.fingerprint})
+
+    if start.resume or not holds_results(folder):
+        record()
+        yield
+    else:
+        write_text(folder / NEXT, config)
+        try:
+            yield
+        except InputError:
+            (folder / NEXT).unlink()
+            raise
+        for name in RESULTS:
             (folder / name).unlink(missing_ok=True)
-    write_text(folder / CONFIG, to_toml({"format": FORMAT, **settings}))
-    path = str(Path(data).absolute()) if isinstance(data, str | Path) else None
-    write_json(folder / ORIGIN, {"path": path, "fingerprint": dataset.source.fingerprint})
+        record()
+    (folder / NEXT).unlink(missing_ok=True)

@@ -91,7 +91,9 @@ def time_run(
     encoding = build(DataConfig, run.settings).encoding
 
     def open_data() -> Source:
-        whole = run.settings.get("valid") if test is None else test
+        whole = next(
+            (t for t in (test, run.valid, run.settings.get("valid")) if t is not None), None
+        )
         if whole is not None:
             return open_source(whole, encoding)
         return _first_rows(open_source(run.data(), encoding), len(run.dataset().split.valid))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +21,7 @@ from taac2026.data.team import Team
 from taac2026.diagnostics.latency import Latency, budget_findings, summarize
 from taac2026.errors import InputError
 from taac2026.report.result import Report
-from taac2026.workflows.run_folder import RESULTS, is_run, open_run, require_torch
+from taac2026.workflows.run_folder import RESULTS, is_part_of, is_run, open_run, require_torch
 
 if TYPE_CHECKING:
     from taac2026.training.predictor import Predictor
@@ -79,13 +80,14 @@ def timed_job(
     team: Team,
 ) -> tuple[Latency, pa.Table | None]:
     """The whole job, from opening the model and the data to the written output."""
-    from taac2026.training.serving import serve
+    from taac2026.training.serving import serve, warm_up
 
+    warm_up()
     started = time.perf_counter()
     predictor = load()
     layout = predictor.pipeline.layout
     source = conform(open_data(), layout)
-    log = read_log(source, layout, labelled=False)
+    log = read_log(source, replace(layout, weight=None), labelled=False)
     if out and out.suffix.lower() == ".json":
         check_json_ids(source, log)
     served = serve(predictor, source, log, config.score_batch_size, team)
@@ -107,6 +109,8 @@ def _checked_output(out: Path, data: Data) -> Path:
         raise InputError(f"--out takes a file that ends in {', '.join(SUFFIXES)}, not {out}.")
     if is_run(out.parent) and out.name in RESULTS:
         raise InputError(f"{out} belongs to a run. Choose another name for --out.")
-    if isinstance(data, str | Path) and Path(data).resolve() == out.resolve():
-        raise InputError(f"--out would replace the data, {out}. Choose another name.")
+    if is_part_of(out, data):
+        raise InputError(
+            f"--out {out} would replace or join the data, {data}. Choose another place."
+        )
     return out

@@ -35,10 +35,10 @@ from taac2026.diagnostics.findings import Finding
 from taac2026.diagnostics.profile.leaks import screen_leaks
 from taac2026.diagnostics.worth.crosses import confirmed_crosses
 from taac2026.errors import InputError
-from taac2026.files import read_json, write_json
+from taac2026.files import flush, read_json, write_json
 from taac2026.progress import log, work_through
 
-STORE_LAYOUT = 1  # a store is a cache: raise this, and older ones are rebuilt
+STORE_LAYOUT = 2  # a store is a cache: raise this, and older ones are rebuilt
 INDEX = "store.json"  # written last, so that a store is whole or absent
 
 
@@ -62,7 +62,13 @@ def store_key(fingerprint: str, data: DataConfig, inputs: InputConfig) -> str:
 
 
 def holds(folder: Path, key: str) -> bool:
-    return (folder / INDEX).exists() and read_json(folder / INDEX)["key"] == key
+    index = read_json(folder / INDEX) if (folder / INDEX).exists() else {}
+    return index.get("key") == key and _sizes(folder).items() >= index["files"].items()
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {file.relative_to(folder).as_posix(): file.stat().st_size for file in files}
 
 
 def prepare(
@@ -111,9 +117,8 @@ def _build(
         (folder / INDEX).unlink(missing_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
         scratch.mkdir(parents=True)
-        size = estimated_size(source, layout, context.seconds, context.seq_len)
-        require_space(folder, size)
-        log.info(f"Preparing {source.rows:,} rows, in about {size / 1e9:.2f} GB of disk")
+        require_space(folder, estimated_size(source, layout, context.seconds, context.seq_len))
+        log.info(f"Preparing {source.rows:,} rows")
     try:
         team.wait()
         parts = team.share(source.parts)
@@ -130,14 +135,25 @@ def _build(
         parts = team.share(trimmed.parts)
         encoded = fill_store(folder, pipeline.encoding, trimmed, parts, context)
         work_through("Encoding", sum(part.rows for part in parts), encoded)
+        for file in (file for file in folder.rglob("*.npy") if file.parent != scratch):
+            flush(file)  # or a machine that is switched off could leave rows of zeros
         team.wait()
     finally:
         if team.leads:
             shutil.rmtree(scratch, ignore_errors=True)
     if team.leads:
-        size = sum(file.stat().st_size for file in folder.rglob("*"))
-        summary = {"seconds": time.perf_counter() - started, "rows": source.rows, "bytes": size}
-        index = {"key": key, "summary": summary, "findings": list(map(asdict, findings))}
+        files = _sizes(folder)
+        summary = {
+            "seconds": time.perf_counter() - started,
+            "rows": source.rows,
+            "bytes": sum(files.values()),
+        }
+        index = {
+            "key": key,
+            "files": files,
+            "summary": summary,
+            "findings": list(map(asdict, findings)),
+        }
         write_json(folder / INDEX, index)
     team.wait()
 
@@ -166,6 +182,10 @@ def _lay_out(
     if plan:
         log.info("Building histories and counts")
         events = read_events(trimmed, layout, dataset.log, plan)
+        if not like:
+            events = events.withheld(
+                dataset.split.valid, dataset.log.times[dataset.split.train].max()
+            )
         history = build_history(plan, events, ticks_per_second(dataset.log), folder / "scratch")
         history.save(folder / HISTORY)
         context = replace(context, history=history)

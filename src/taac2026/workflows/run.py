@@ -11,14 +11,14 @@ from taac2026.config.settings import ConfigSource, build, gather
 from taac2026.data.dataset import Dataset
 from taac2026.data.history.plan import HISTORY
 from taac2026.data.source import Data
-from taac2026.diagnostics.diagnosis import FINDING_KINDS, diagnose_sections
+from taac2026.diagnostics.diagnosis import FINDING_KINDS
 from taac2026.diagnostics.latency import budget_findings
 from taac2026.diagnostics.worth.retraining import retrain_targets
 from taac2026.progress import log
 from taac2026.report.result import Report
+from taac2026.workflows.diagnose import run_diagnosis
 from taac2026.workflows.features import add_features
 from taac2026.workflows.latency import time_run
-from taac2026.workflows.run_folder import open_run
 from taac2026.workflows.train import trained
 
 
@@ -44,18 +44,20 @@ def run(
         others = [*dataset.layout.role_columns, HISTORY]
         retrain_targets(dataset, build(FeatureConfig, given).retrain, others)
 
-    with trained(data, Path(out), given, RUN_CONFIGS, resume, overwrite, check) as (report, team):
-        if not team.leads:
-            return report
-        opened = open_run(out, data)
+    with trained(data, Path(out), given, RUN_CONFIGS, resume, overwrite, check) as opened:
+        if opened is None:
+            return Report.load(Path(out))
         settled = opened.settings
         log.info("Timing a scoring job")
         latency = time_run(opened, build(LatencyConfig, settled), settled["device"])
         log.info("Diagnosing")
-        options = build(DiagnosisConfig, settled)
-        sections = diagnose_sections(opened.dataset(), opened.facts(), opened.scored(), options)
+        sections = run_diagnosis(opened, settled)
         findings = [*sections.pop("findings"), *budget_findings(latency)]
-        opened.update({**sections, "command": "run", "latency": latency}, findings, FINDING_KINDS)
+        opened.update(
+            {**sections, "command": "run", "latency": latency},
+            findings,
+            {*FINDING_KINDS, "over_budget"},
+        )
         log.info("Measuring what each feature is worth")
         add_features(opened, settled)
         return opened.report()

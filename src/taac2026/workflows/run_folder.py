@@ -46,6 +46,15 @@ def is_run(path: str | Path) -> bool:
     return (Path(path) / ORIGIN).is_file()
 
 
+def is_part_of(path: Path, data: object) -> bool:
+    """Whether reading `data` would read `path`. Names that start with _ or . are passed over."""
+    if not isinstance(data, str | Path) or not path.resolve().is_relative_to(Path(data).resolve()):
+        return False
+    return not any(
+        part[0] in "_." for part in path.resolve().relative_to(Path(data).resolve()).parts
+    )
+
+
 def require_torch() -> None:
     if importlib.util.find_spec("torch") is None:
         raise InputError('This needs PyTorch. In a clone of taac, run: pip install ".[train]"')
@@ -70,6 +79,7 @@ class Run:
     folder: Path
     settings: dict[str, Any]
     origin: dict[str, Any]
+    valid: Data | None = None  # the separate validation table, where it has no path
 
     def report(self) -> Report:
         return Report.load(self.folder)
@@ -142,7 +152,7 @@ class Run:
         return path
 
     def reopen(self) -> Dataset:
-        dataset = open_dataset(self.data(), build(DataConfig, self.settings))
+        dataset = open_dataset(self.data(), build(DataConfig, self.settings), self.valid)
         if dataset.source.fingerprint != self.origin["fingerprint"]:
             raise InputError(
                 f"{dataset.source.name} is not the data that {self.folder} was trained on. "

@@ -2,12 +2,13 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from taac2026.config.classes import TRAIN_CONFIGS
 from taac2026.config.data import DataConfig
@@ -29,7 +30,7 @@ from taac2026.domain.split import oldest_first
 from taac2026.progress import log
 from taac2026.report.result import Report
 from taac2026.workflows import run_folder as files
-from taac2026.workflows.claiming import IN_MEMORY, begin, claimed, holds_results, settled
+from taac2026.workflows.claiming import IN_MEMORY, beginning, check_data, claimed, plan_start
 from taac2026.workflows.preparing import Prepared, prepare
 
 if TYPE_CHECKING:
@@ -51,8 +52,8 @@ def train(
     `encoder` and `interaction` take a torch module class as well as a name.
     """
     given = gather(config, settings, *TRAIN_CONFIGS)
-    with trained(data, Path(out), given, TRAIN_CONFIGS, resume, overwrite) as (report, _):
-        return report
+    with trained(data, Path(out), given, TRAIN_CONFIGS, resume, overwrite) as run:
+        return run.report() if run else Report.load(Path(out))
 
 
 @contextmanager
@@ -64,30 +65,31 @@ def trained(
     resume: bool,
     overwrite: bool,
     check: Callable[[Dataset], None] = lambda _: None,
-) -> Iterator[tuple[Report, Team]]:
-    """Train into `folder`, which stays locked while the caller adds to its report."""
+) -> Iterator[files.Run | None]:
+    """Train into `folder`, which stays locked while the caller adds to its report.
+
+    Of several processes, only the first gets the run.
+    """
     files.require_torch()
     from taac2026.training.cluster import join_team, pick_device
 
-    valid = given.get("valid")
-    in_memory = valid is not None and not isinstance(valid, str | Path)
-    given = {**given, "valid": IN_MEMORY} if in_memory else given
-    settings = settled(folder, given, classes, resume, overwrite)
+    valid = None if isinstance(given.get("valid"), str | Path) else given.get("valid")
+    given = given if valid is None else {**given, "valid": IN_MEMORY}
+    start = plan_start(folder, given, classes, resume, overwrite)
+    settings = start.settings
     device = pick_device(build(MachineConfig, settings).device)
-    dataset = open_dataset(data, build(DataConfig, settings), valid if in_memory else None)
+    dataset = open_dataset(data, build(DataConfig, settings), valid)
+    check_data(start, data, dataset)
     check(dataset)
-    with join_team(device) as team, claimed(folder, dataset, resume, overwrite, team) as resuming:
-        # An old run's results stay until the new data has proved sound.
-        replacing = team.leads and not resuming and holds_results(folder)
-        if team.leads and not replacing:
-            begin(folder, data, dataset, settings, resuming)
-        prepared = prepare(dataset, build(InputConfig, settings), folder / files.STORE, team)
-        if replacing:
-            begin(folder, data, dataset, settings, resuming)
+    with join_team(device) as team, claimed(start, dataset, team):
+        with beginning(start, data, dataset) if team.leads else nullcontext():
+            prepared = prepare(dataset, build(InputConfig, settings), folder / files.STORE, team)
+        del dataset  # from here on it is mapped from the store
         team.wait()
-        report = _train(prepared, folder, settings, team)
-        del dataset, prepared  # the caller reads them from the store, mapped
-        yield report, team
+        if not all(team.from_each((folder / "report.json").exists())):
+            _train(prepared, folder, settings, team)
+        team.wait()
+        yield replace(files.open_run(folder, data), valid=valid) if team.leads else None
 
 
 def job_of(prepared: Prepared, settings: dict[str, Any], team: Team, **options: Any) -> "Job":
@@ -101,7 +103,7 @@ def job_of(prepared: Prepared, settings: dict[str, Any], team: Team, **options: 
     return Job(prepared.store, lessons, model, config, machine, seed, team, **options)
 
 
-def _train(prepared: Prepared, folder: Path, settings: dict[str, Any], team: Team) -> Report:
+def _train(prepared: Prepared, folder: Path, settings: dict[str, Any], team: Team) -> None:
     from taac2026.training.scoring import score_rows
 
     dataset, refit = prepared.dataset, settings["refit"]
@@ -113,7 +115,18 @@ def _train(prepared: Prepared, folder: Path, settings: dict[str, Any], team: Tea
     if refit and not (folder / files.MODEL).exists():
         _refit(prepared, folder, settings, team, predictor.training["best_epoch"])
 
-    layout, pipeline = dataset.layout, prepared.pipeline
+    if team.leads:
+        _write_results(prepared, predictor, logits, folder, settings)
+
+
+def _write_results(
+    prepared: Prepared,
+    predictor: "Predictor",
+    logits: NDArray[np.float64],
+    folder: Path,
+    settings: dict[str, Any],
+) -> None:
+    dataset, pipeline, refit = prepared.dataset, prepared.pipeline, settings["refit"]
     about = {
         "command": "train",
         **origin_sections(dataset),
@@ -132,14 +145,13 @@ def _train(prepared: Prepared, folder: Path, settings: dict[str, Any], team: Tea
         "findings": prepared.findings,
     }
     scored = files.validation_scored(dataset, logits, sigmoid(logits))
-    report = Report(joined(about, split_section(dataset), evaluate_scored(scored)))
-    if team.leads:
-        valid = dataset.split.valid
-        first = int(valid[0]) if dataset.split.method == "separate table" else 0
-        tables = prediction_tables(dataset.source, layout, dataset.log, valid, logits, first)
-        write_predictions(tables, folder / files.PREDICTIONS, layout)
-        report.save(folder)
-    return report
+    split = split_section(dataset, history=pipeline.history is not None)
+    report = Report(joined(about, split, evaluate_scored(scored)))
+    valid = dataset.split.valid
+    first = int(valid[0]) if dataset.split.method == "separate table" else 0
+    tables = prediction_tables(dataset.source, dataset.layout, dataset.log, valid, logits, first)
+    write_predictions(tables, folder / files.PREDICTIONS, dataset.layout)
+    report.save(folder)
 
 
 def _fitted(prepared: Prepared, job: "Job", path: Path) -> "Predictor":

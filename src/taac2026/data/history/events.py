@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from taac2026.data.columns import keys
+from taac2026.data.columns import keys, numbers
 from taac2026.data.history.plan import HistoryPlan
-from taac2026.data.layout import Layout
+from taac2026.data.layout import Field, Layout
 from taac2026.data.log import NEVER, Log
 from taac2026.data.source import Source
 from taac2026.domain.ragged import positions
 
 POSITIVE = 0  # the other outcomes follow the plan's actions; the last stands for any other
-MIN_OVERLAP = 8  # without times, a shorter run of equal rows could be chance
+MIN_OVERLAP = 8  # without times, a shorter run of equal rows could be chance, if rows ever repeat
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,13 @@ class Events:
     times: NDArray[np.int64]
     known_at: NDArray[np.int64]  # when the outcome became known; NEVER if it has not
     outcomes: NDArray[np.int8]
-    keys: tuple[NDArray[np.int64], ...]  # one array for each of the plan's columns
+    keys: tuple[NDArray[np.int64], ...]  # the plan's columns; without times, then a hash of the row
+
+    def withheld(self, rows: NDArray[np.int64], until: int) -> "Events":
+        """With these rows' outcomes unknown until then, so that no training row sees them."""
+        known_at = self.known_at.copy()
+        known_at[rows] = np.maximum(known_at[rows], until)
+        return replace(self, known_at=known_at)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         columns = {f"keys-{index}": column for index, column in enumerate(self.keys)}
@@ -56,7 +63,17 @@ def read_events(source: Source, layout: Layout, log: Log, plan: HistoryPlan) -> 
         already_read = ids.get(column)
         return keys(source.read([column])[column]) if already_read is None else already_read
 
-    return Events(log.times, known_at, outcomes, tuple(map(column_keys, plan.columns)))
+    def cells(field: Field) -> NDArray[np.int64]:
+        if field.kind == "category":
+            return column_keys(field.name)
+        values = np.nan_to_num(numbers(source.read([field.name])[field.name]), nan=-0.1)
+        return values.astype(np.float32).view(np.int32).astype(np.int64)
+
+    columns = list(map(column_keys, plan.columns))
+    if layout.time is None:  # then only its cells tell one row from another
+        scalars = (cells(f) for f in layout.fields if f.kind in ("category", "number"))
+        columns.append(_mixed(chain(columns, scalars)))
+    return Events(log.times, known_at, outcomes, tuple(columns))
 
 
 def join_events(carried: Events, new: Events, timed: bool) -> tuple[Events, NDArray[np.int64]]:
@@ -88,10 +105,11 @@ def _shifted(events: Events, start: int) -> Events:
 
 def _start_in(carried: Events, new: Events) -> int:
     """In a log without times: where the new rows repeat the carried ones, or else their end."""
-    old, added = _mixed(carried.keys), _mixed(new.keys)
-    if len(added) >= MIN_OVERLAP:
-        starts = np.arange(len(old) - MIN_OVERLAP + 1)
-        for step in range(MIN_OVERLAP):
+    old, added = carried.keys[-1], new.keys[-1]
+    needed = MIN_OVERLAP if len(np.unique(old)) < 0.99 * len(old) else 1
+    if len(added) >= needed:
+        starts = np.arange(len(old) - needed + 1)
+        for step in range(needed):
             starts = starts[old[starts + step] == added[step]]
         for start in starts[::-1][:100]:
             overlap = old[start : start + len(added)]

@@ -45,9 +45,9 @@ class History:
     def at(self, rows: Rows) -> Rows:
         return rows if self.place is None else self.place[rows]
 
-    def count(self, group: tuple[str, ...], name: str, rows: Rows) -> NDArray[np.float64]:
-        column = self.counts[group][:, count_names(self.plan).index(name)]
-        return column[self.at(rows)].astype(np.float64)
+    def counts_of(self, group: tuple[str, ...], rows: Rows) -> dict[str, NDArray[np.float64]]:
+        columns = self.counts[group].take(self.at(rows), axis=0).T.astype(np.float64, order="C")
+        return dict(zip(count_names(self.plan), columns, strict=True))
 
     def earlier(self, rows: Rows, limit: int) -> Earlier:
         own = self.at(rows)

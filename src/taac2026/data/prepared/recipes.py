@@ -56,6 +56,7 @@ class Chunk:
     rows: Rows
     context: Context
     _lists: dict[str, Raw] = field(default_factory=dict)
+    _counts: dict[tuple[str, ...], dict[str, NDArray[Any]]] = field(default_factory=dict)
     _earlier: Earlier | None = None
 
     def key_lists(self, column: str) -> Raw:
@@ -63,6 +64,11 @@ class Chunk:
             unpacked = lists(self.table[column])
             self._lists[column] = Raw(keys(unpacked.values), np.diff(unpacked.offsets))
         return self._lists[column]
+
+    def counts(self, history: History, group: tuple[str, ...]) -> dict[str, NDArray[Any]]:
+        if group not in self._counts:
+            self._counts[group] = history.counts_of(group, self.rows)
+        return self._counts[group]
 
     def earlier(self, history: History) -> Earlier:
         if self._earlier is None:
@@ -181,7 +187,7 @@ def _from_sequence(input: Input, chunk: Chunk) -> Raw:
 
 def _from_history(input: Input, chunk: Chunk, history: History) -> Raw:
     if input.recipe == "count":
-        return Raw(history.count(input.columns, input.detail, chunk.rows))
+        return Raw(chunk.counts(history, input.columns)[input.detail])
     earlier = chunk.earlier(history)
     if input.recipe == "earlier_outcome":
         return Raw(history.known_outcomes(earlier), earlier.lengths)

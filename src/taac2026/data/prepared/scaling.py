@@ -1,7 +1,5 @@
 """Numbers to well-behaved dense values, and to bins."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -43,7 +41,9 @@ def fit_edges(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.unique(np.r_[quantiles, np.nextafter(crowded, np.inf)])
 
 
-def binned(values: NDArray[np.float64], edges: NDArray[np.float64]) -> NDArray[Any]:
-    return np.where(
-        np.isnan(values), MISSING, FIRST_KNOWN + np.searchsorted(edges, values, "right")
-    )
+def binned(values: NDArray[np.float64], edges: NDArray[np.float64]) -> NDArray[np.uint8]:
+    bins = np.full(len(values), FIRST_KNOWN, np.uint8)
+    for edge in edges:  # with so few edges, several times faster than `searchsorted`
+        bins += values >= edge
+    bins[np.isnan(values)] = MISSING
+    return bins

@@ -21,8 +21,10 @@ SeqLen = Callable[[str], int]
 
 
 def model_columns(layout: Layout) -> list[str]:
+    """Times come from the log. Their column is read only if there is no other to give the rows."""
     ids = [column for column in (layout.user, layout.item) if column]
-    return list(dict.fromkeys([*(field.name for field in layout.fields), *ids]))
+    columns = list(dict.fromkeys([*(field.name for field in layout.fields), *ids]))
+    return columns or layout.role_columns or [str(layout.label)]
 
 
 def trim(table: pa.Table, layout: Layout, seconds: NDArray[np.int64], seq_len: SeqLen) -> pa.Table:

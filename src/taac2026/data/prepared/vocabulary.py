@@ -38,7 +38,8 @@ class Vocabulary:
 def _slot(table: NDArray[np.int64], key: int) -> np.uint64:
     last = np.uint64(len(table) - 1)
     slot = ((np.uint64(key) * _GOLDEN) >> np.uint64(36)) & last
-    while table[slot] != key and table[slot] != NULL_KEY:
+    # One branch, nearly always the same way: whether a key is known is hard to predict.
+    while min(np.uint64(table[slot] ^ key), np.uint64(table[slot] ^ NULL_KEY)):
         slot = (slot + np.uint64(1)) & last
     return slot
 
