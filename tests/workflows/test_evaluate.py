@@ -103,3 +103,14 @@ def test_a_stray_word_does_not_turn_ranges_into_values():
     with pytest.raises(InputError, match=r"row 7: '#DIV/0!' in 'price' .* empty the cell\.$"):
         evaluate(table, by="price")
     assert len(evaluate(table, by="size").slices["groups"][0]["slices"]) == 7
+
+
+def test_clicks_without_conversions_still_have_their_losses():
+    metrics = evaluate(pd.DataFrame({"label_type": [1, 1], "probability": [0.1, 0.2]})).metrics
+    assert np.isnan(metrics["auc"])
+    assert metrics["brier"] == pytest.approx(0.025)
+
+
+def test_scores_that_a_float_would_tie_are_refused():
+    with pytest.raises(InputError, match="too large to rank"):
+        evaluate(pd.DataFrame({"label": [0, 1], "logit": [2**53, 2**53 + 1]}))

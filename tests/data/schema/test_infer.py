@@ -247,3 +247,18 @@ def test_fractions_stored_as_text_are_numbers():
     opened = dataset({"y": Y[:8], "price": ["1.5", "", "20", "NA"] * 2}, label="y")
     assert kinds_of(opened) == {"price": "number"}
     assert contents(opened.source)["price"] == [1.5, None, 20, None] * 2
+
+
+@pytest.mark.parametrize("name", ["clicks", "domain_a_seq_1", "user_int_feats_1"])
+def test_lists_that_pandas_shortened_are_refused(tmp_path, name):
+    def saved(length):
+        lists = [np.arange(3), np.arange(length)]
+        pd.DataFrame({"label_type": [1, 2], name: lists}).to_csv(tmp_path / "log.csv", index=False)
+        return open_source(tmp_path / "log.csv")
+
+    config, message = DataConfig(label="label_type"), rf"line 3: .* '{name}' .* shortened"
+    layout = infer_layout(saved(500), config)
+    with pytest.raises(InputError, match=message):
+        infer_layout(saved(2000), config)
+    with pytest.raises(InputError, match=message):
+        contents(conform(saved(2000), layout))

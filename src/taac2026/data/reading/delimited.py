@@ -121,7 +121,8 @@ def _describe(path: Path, name: str, encoding: str, start: bytes) -> _File:
 
 def _has_decimal_commas(cells: list[str]) -> bool:
     """1,234 could be a thousand, so it takes a cell like 1,5, and none like 1.5."""
-    comma, point = re.compile(r"-?(0,\d+|\d+,(\d\d?|\d{4,}))"), re.compile(r"-?\d+\.\d+")
+    comma = re.compile(r"-?(0,\d+|\d+,(\d\d?|\d{4,}|\d+[eE][-+]?\d+))")
+    point = re.compile(r"-?\d+\.\d+")
     return any(map(comma.fullmatch, cells)) and not any(map(point.fullmatch, cells))
 
 

@@ -75,8 +75,8 @@ def _parse(name: str, encoding: str, cut: tuple[int, bytes]) -> Block:
         database.register("block", lines)
         if (fault := database.execute(_FIRST_FAULT).fetchall()[0][0]) is not None:
             raise InputError(
-                f"{name}, line {fault} is not a JSON object. Write one object on each line; "
-                "if this is the last line, the file may be cut off."
+                f"{name}, line {fault} is not a JSON object. Write one object on each line, with "
+                "no array around them. If this is the last line, the file may be cut off."
             )
         columns = [key for (key,) in database.execute(_KEYS).fetchall()]
         if not 0 < len(columns) <= _MAX_COLUMNS:

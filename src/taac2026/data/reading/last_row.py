@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from taac2026.data.names import quoted
 
-_TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum|合计|总计):?\s*", re.IGNORECASE)
+_TOTAL = re.compile(r"(?i)\s*((grand |sub)?totals?|sum|合计|总计|汇总)[:\uff1a]?\s*(\(.*\))?\s*")
 _ENOUGH_ROWS = 20
 
 

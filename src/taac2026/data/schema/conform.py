@@ -12,7 +12,7 @@ from taac2026.data.layout import Field, Layout
 from taac2026.data.names import listed, quoted
 from taac2026.data.reading.parts import Part
 from taac2026.data.source import Source
-from taac2026.data.values.cells import split_cells
+from taac2026.data.values.cells import refuse_elided, split_cells
 from taac2026.data.values.faults import CellError
 from taac2026.data.values.numbers import to_numbers
 from taac2026.data.values.types import is_list, is_numeric, item_type
@@ -81,6 +81,7 @@ def _convert(cells: pa.Array, field: Field, kind: pa.DataType) -> pa.Array:
             cells = cells.view(pa.int32() if cells.type.bit_width == 32 else pa.int64())
         return pa.array(to_numbers(cells), from_pandas=True)
     if cells.type == pa.string():
+        refuse_elided(cells)
         cells = split_cells(cells, field.separator or ",")
     elif not is_list(cells.type):  # in a text file, lists of one item look like plain values
         starts = np.arange(len(cells) + 1, dtype=np.int32)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from taac2026.data.columns import NULL_KEY, flags, keys, list_lengths, lists, single
 from taac2026.data.layout import Kind, Side
 from taac2026.data.source import Source, within
-from taac2026.data.values.cells import NULL_WORDS, is_number, typed, without
+from taac2026.data.values.cells import NULL_WORDS, is_number, refuse_elided, typed, without
 from taac2026.data.values.faults import refuse
 from taac2026.data.values.types import are_whole, is_list, is_text
 
@@ -120,7 +120,7 @@ def refuse_strays(source: Source, name: str, sample: pa.Array, *, is_feature: bo
         return bool(ratio >= 5 or (ratio >= 1 and counts.to_numpy()[most].sum() > len(sample) / 2))
 
     def is_bracketed(cells: pa.Array) -> pa.Array:
-        return pc.match_substring_regex(cells, r"(?s)^\[[-\d\"'\]].*\]$|^\[\]$")
+        return pc.match_substring_regex(cells, r"(?s)^\[\s*[-\d\"'\]].*\]$|^\[\]$")
 
     pattern = f"{_DECORATED}|{_WITH_UNIT}" if len(distinct) > _FEW_VALUES else _DECORATED
     plain, numeric = is_number(distinct), pc.match_substring_regex(distinct, pattern)
@@ -140,6 +140,7 @@ def refuse_strays(source: Source, name: str, sample: pa.Array, *, is_feature: bo
 
     def check(first_row: int, batch: pa.Table) -> None:
         with source.located(name, batch[name], first_row):
+            refuse_elided(batch[name])
             refuse(
                 flags(pc.invert(fits(without(batch[name], NULL_WORDS)))),
                 f"is not {noun}, as the column seems to need. Correct or empty the cell"

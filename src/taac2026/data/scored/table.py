@@ -20,7 +20,7 @@ from taac2026.data.schema.taac_layout import CONVERSION, LABELS, ROLES
 from taac2026.data.source import Data, Source, open_source
 from taac2026.data.values.faults import refuse
 from taac2026.data.values.numbers import to_ids, to_numbers
-from taac2026.domain.inputs import Floats
+from taac2026.domain.inputs import EXACT_INTEGERS, Floats
 from taac2026.domain.kernels import by_blocks
 from taac2026.domain.losses import sigmoid
 from taac2026.errors import InputError
@@ -50,7 +50,10 @@ class ScoredTable:
 
     def labels(self) -> NDArray[np.int8]:
         if self.label is None:
-            raise InputError(f"{self.name} has no label column. Name it with --label.")
+            raise InputError(
+                f"{self.name} has no label column. Name it with --label. "
+                f"It has {listed(self.source.schema.names)}."
+            )
         return read_labels(self.source, self.label, self.positive)
 
     def weights(self) -> NDArray[np.float64] | None:
@@ -64,7 +67,7 @@ class ScoredTable:
         if self.logit is None:
             probabilities = self._probabilities()
             return probabilities, probabilities
-        logits = self._numbers(self.logit, np.isfinite, "is not a finite score. Score every row.")
+        logits = self._numbers(self.logit, np.isfinite, "is not a finite score. Correct it.")
         if self.probability is not None:
             return logits, self._probabilities()
         return logits, by_blocks(lambda block: sigmoid(logits[block]), len(logits))
@@ -81,7 +84,11 @@ class ScoredTable:
     def _numbers(self, column: str, is_sound: Callable[[Any], Any], complaint: str) -> Floats:
         def convert(cells: pa.ChunkedArray) -> NDArray[np.float64]:
             values = to_numbers(cells)
-            refuse(~is_sound(values), complaint)
+            if not (sound := is_sound(values)).all():
+                refuse(np.isnan(values), "is not a score. Score every row.")
+                refuse(~sound, complaint)
+            if pa.types.is_integer(cells.type):
+                refuse(np.abs(values) >= EXACT_INTEGERS, "is too large to rank exactly. Scale it.")
             return values
 
         is_narrow = self.source.type_of(column) == pa.float32()
@@ -132,7 +139,9 @@ def _open(data: Data, columns: ColumnConfig, config: ScoreConfig) -> ScoredTable
         return _find_columns(open_source(data, columns.encoding), columns, config)
     path = Path(data).expanduser()
     if _is_submission(path):
-        source = replace(open_source(_read_submission(path)), name=str(path))
+        source = open_source(_read_submission(path))
+        parts = tuple(replace(part, place=None) for part in source.parts)  # so they use the name
+        source = replace(source, name=str(path), parts=parts)
         return ScoredTable(
             str(path), source, user="user_id", probability="probability", by_user=True
         )

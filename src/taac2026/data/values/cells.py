@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from taac2026.data.values.faults import refuse
 from taac2026.data.values.types import are_whole
 from taac2026.domain.inputs import EXACT_INTEGERS
 from taac2026.domain.ragged import offsets_of
@@ -17,11 +18,20 @@ _QUOTED_ITEMS = r"""^\[\s*((["'].*["']|null|None)\s*)?\]$"""
 _NUMBER_ITEMS = r"^\[([-+\d.,eE\s]|null|None|nan|NaN)*\]$"
 # What a spreadsheet would run as a formula, or a reader would take for a missing value.
 _UNSAFE = r"'*(?:[-=+@\t\r]|(?:" + "|".join(map(re.escape, NULL_WORDS[1:])) + ")$)"
+_ELIDED = r"^\[[^\"']*\s\.\.\.,?\s"  # as NumPy prints a long array, and so pandas writes one
 _PROBE = 32  # Arrow is slow to fail a cast, so a few cells are tried first
 
 
 def is_number(cells: pa.Array) -> pa.Array:
     return pc.match_substring_regex(cells, _NUMBER)
+
+
+def refuse_elided(cells: pa.Array | pa.ChunkedArray) -> None:
+    elided = pc.match_substring_regex(cells, _ELIDED).fill_null(False)
+    refuse(
+        elided.to_numpy(zero_copy_only=False),
+        "is a list that was shortened with '...' when it was saved. Export the table as Parquet.",
+    )
 
 
 def escape(cells: pa.Array) -> pa.Array:
@@ -141,6 +151,8 @@ def _booleans(cells: pa.Array) -> pa.Array | None:
 
 def _lists(cells: pa.Array) -> pa.Array | None:
     if _all_match(cells, _NUMBER_ITEMS):
+        if pc.any(pc.match_substring(cells, "...")).as_py():
+            return None  # as text, it is refused if the column is used
         pieces = split_cells(pc.replace_substring(cells, ",", " "), " ")
     elif _all_match(cells, f"(?s){_QUOTED_ITEMS}|^\\[(null|None),.*\\]$"):
         between = r"""["']\s*,?\s*["']|["'],\s*(null|None)\b|^(null|None),"""

@@ -40,10 +40,10 @@ def to_outcomes(
         refuse(actions < 0, "is not a label. Give the row one, or remove it.")
     wanted = [canonical(value) for value in positive] or [_obvious_positive(actions, names)]
     absent = [value for value in positive if canonical(value) not in names]
-    if labelled and absent:
+    if labelled and absent and len(names) > 1:  # a single value is one class, and no typo
         raise InputError(
             f"The positive value {listed(absent)} never occurs in {quoted(name)}, which holds "
-            f"{listed(names)}. A label needs both classes: check --label and --positive."
+            f"{listed(names)}. Check --label and --positive."
         )
     by_action = np.array([*(action in wanted for action in names), -1], np.int8)
     return Outcomes(by_action[actions], actions, names)
