@@ -54,3 +54,23 @@ def test_slices_agree_with_scikit_learn():
     assert slices[0].auc == pytest.approx(roc_auc_score(y, z, sample_weight=w))
     assert slices[0].pr_auc == pytest.approx(average_precision_score(y, z, sample_weight=w))
     assert np.isnan(slices[2].auc)
+
+
+def test_gauc_by_item_is_not_advised_where_it_covers_few_rows_either():
+    y, z = draw_scores(2000)
+    scored = Scored(y, z, expit(z), np.arange(2000), np.arange(2000) % 1900)
+    (finding,) = evaluate_scored(scored)["findings"]
+    assert "item" not in finding.advice
+
+
+def test_with_one_class_no_finding_advises_going_by_the_auc():
+    y, z = draw_scores(2000)
+    assert kinds(0 * y, z, users=np.arange(2000) % 50) == {"small_sample": "warning"}
+
+
+def test_inverted_and_useless_scores_are_pointed_out():
+    y, z = draw_scores(3000)
+    assert kinds(y, -z)["no_skill"] == "warning"
+    assert kinds(y, np.zeros(3000))["no_skill"] == "info"
+    shuffled = [kinds(y, np.random.default_rng(seed).permutation(z)) for seed in range(100)]
+    assert [found.get("no_skill") for found in shuffled].count("warning") <= 2

@@ -17,7 +17,7 @@ def test_outcomes_that_cross_the_cut_are_counted():
         "y": [0, 1, 1, 0, 1, 0, 0, 0],
     }
     config = DataConfig(label="y", time="t", user="user", label_time="known", val_ratio=0.5)
-    sections = split_section(open_dataset(pa.table(table), config))
+    sections = split_section(open_dataset(pa.table(table), config), history=True)
     split = sections["split"]
     assert (split.train_rows, split.valid_rows) == (4, 4)
     assert (split.train_positive_rate, split.valid_positive_rate) == (0.5, 0.25)
@@ -29,6 +29,6 @@ def test_outcomes_that_cross_the_cut_are_counted():
 
 def test_row_order_is_said():
     table = pa.table({"x": [0.5, 1.5] * 5, "y": [0, 1] * 5})
-    sections = split_section(open_dataset(table, DataConfig(label="y")))
+    sections = split_section(open_dataset(table, DataConfig(label="y")), history=False)
     assert sections["split"].row_order
     assert "order" in sections["findings"][0].message

@@ -146,3 +146,28 @@ def test_a_notebook_neither_styles_the_page_nor_is_left_by_its_links(tab, report
     frame.locator("nav a[href='#slices']").click()
     playwright.expect(frame.locator("#slices h2")).to_be_in_viewport()
     assert tab.frames[1].url == "about:srcdoc"
+
+
+def test_slices_with_gauc_show_every_column_on_a_small_laptop(show, report_of):
+    page = show(report_of("diagnose"))
+    page.set_viewport_size({"width": 1200, "height": 800})
+    table = table_in(page, "slices", "By user activity (training rows)")
+    assert "GAUC" in table.inner_text()
+    assert table.locator(".scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
+def test_a_search_that_could_judge_nothing_gives_no_all_clear(show, report_of):
+    text = show(report_of("one class")).inner_text("#slices")
+    assert "No slice has enough rows" in text
+    assert "none is clearly weaker" not in text
+
+
+def test_fields_that_are_missing_together_share_a_line(show, report_of):
+    content = report_of("diagnose").to_dict()
+    field, windows = content["drift"]["fields"][0], len(content["drift"]["windows"])
+    content["drift"]["fields"] = [
+        {**field, "name": name, "missing_by_window": [0] * (windows - 1) + [last]}
+        for name, last in (("ids", 0.9), ("amounts", 0.9), ("other", 0.5))
+    ]
+    chart = show(Report(content)).locator("figure", has_text="Missing rates that move most")
+    assert chart.locator(".legend span").all_inner_texts() == ["ids", "other"]

@@ -65,8 +65,25 @@ def test_wide_characters_and_long_names_keep_the_columns_aligned():
 def test_an_ascii_pipe_gets_escapes_and_the_page(report_of, monkeypatch):
     pipe = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
     monkeypatch.setattr(sys, "stdout", pipe)
-    print_summary(report_of("compare"), Path("out/report.html"))
+    print_summary(report_of("compare"), Path("out/report.html"), "compare")
     pipe.seek(0)
     text = pipe.read()
     assert r"\u5546" in text
     assert text.endswith(f"{Path('out/report.html')}\n")
+
+
+def test_a_diagnosis_of_a_run_leaves_out_its_training_and_features(report_of, capsys):
+    print_summary(report_of("run"), None, "diagnose")
+    text = capsys.readouterr().out
+    assert text.startswith("taac diagnose")
+    assert all(told in str(report_of("run")) for told in ("Trained in", "Best fields"))
+    assert "Trained in" not in text
+    assert "Best fields" not in text
+
+
+def test_warnings_are_not_cut_off_as_notes_are():
+    def shown(severity):
+        findings = [{"severity": severity, "message": "Told.", "advice": "Act."}] * 6
+        return str(taac2026.Report({"findings": findings})).count("Told.")
+
+    assert (shown("warning"), shown("info")) == (6, 4)

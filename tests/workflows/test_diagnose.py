@@ -120,3 +120,16 @@ def test_files_in_and_a_report_out_without_torch(tmp_path):
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     assert json.loads((tmp_path / "out/report.json").read_text())["split"]["valid_rows"] == 100
+
+
+@pytest.mark.parametrize("history", [True, False])
+def test_outcomes_and_history_lengths_are_told_only_of_a_model_that_reads_them(tmp_path, history):
+    pytest.importorskip("torch")
+    from taac2026.workflows.train import train
+
+    table = PlantedLog(rows=1500, users=100).table()
+    train(table, tmp_path, epochs=1, history=history, label_time="ts", **COLUMNS)
+    report = diagnose(tmp_path)
+    assert bool(report["split"]["valid_rows_seeing_valid_outcomes"]) == history
+    assert ("saw the outcomes" in str(report["findings"])) == history
+    assert ("length" in [group["kind"] for group in report["slices"]["groups"]]) == history

@@ -72,3 +72,11 @@ def test_drift_against_other_data_needs_no_labels(tmp_path):
     assert warnings(report) == {"value_drift": ["price"], "coverage_drift": ["site"]}
     assert fields_of(report)["price"]["values"]["high"] == ours["price"].max()
     assert (tmp_path / "report.json").exists()
+
+
+def test_one_data_set_is_held_against_its_own_newest_rows():
+    log = PlantedLog()
+    assert warnings(dataset_eda(log.table(), **COLUMNS)) == {}
+    log["quality"][-2000:] = np.nan
+    assert warnings(dataset_eda(log.table(), **COLUMNS)) == {"coverage_drift": ["quality"]}
+    assert warnings(dataset_eda(log.table().drop("ts"), label="y", user="user")) == {}

@@ -1,5 +1,6 @@
 """All the diagnostics of a data set, and of a model's scores on it, as sections of a report."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,22 +18,26 @@ from taac2026.diagnostics.profile.signals import field_signals
 from taac2026.diagnostics.ranking import ranking_section
 from taac2026.diagnostics.slices.section import slices_section
 from taac2026.diagnostics.wording import SideNames
-from taac2026.domain.split import oldest_first
+from taac2026.domain.split import cut_time, oldest_first, split_at
 
 # Every kind that diagnose_sections can give, so that a second diagnosis replaces the first.
 FINDING_KINDS = frozenset(
-    {"small_sample", "gauc_coverage", "miscalibration", "empty_column", "high_missing"}
+    {"small_sample", "no_skill", "gauc_coverage", "miscalibration", "empty_column", "high_missing"}
     | {"label_drift", "coverage_drift", "value_drift", "clock_field", "cold_start", "weak_slice"}
 )
 AGAINST_SIDES = SideNames("this data", "the other data")
+OWN_SIDES = SideNames("the older rows", "the newest rows")
 
 
 def diagnose_sections(
-    dataset: Dataset, facts: Facts, scored: Scored, config: DiagnosisConfig
+    dataset: Dataset, facts: Facts, scored: Scored, config: DiagnosisConfig, *, history: bool = True
 ) -> dict[str, Any]:
-    """Metrics, profile, drift, slices and ranking. `scored` is aligned to the validation rows."""
+    """Metrics, profile, drift, slices and ranking. `scored` is aligned to the validation rows.
+
+    `history` is false for a model that is known to read none of a user's earlier rows.
+    """
     ids, rows = Ids.of(dataset), dataset.source.rows
-    lengths = history_lengths(dataset, facts, ids)
+    lengths = history_lengths(dataset, facts, ids) if history else facts.sequence_lengths
     in_time = oldest_first(np.arange(rows), dataset.log.times)
     signals = field_signals(facts, dataset.log.labels, in_time)
     return joined(
@@ -45,14 +50,19 @@ def diagnose_sections(
 
 
 def eda_sections(dataset: Dataset, facts: Facts) -> dict[str, Any]:
-    """The profile of the training side, which comes first, and its drift to any other side."""
+    """The profile of the training side, which comes first, and its drift to any other side.
+
+    With no other side, the newest rows are held against the older ones.
+    """
     ids, train = Ids.of(dataset), dataset.split.train
     lengths = history_lengths(dataset, facts, ids)
     signals = field_signals(facts, dataset.log.labels, train)
-    return joined(
-        profile_sections(dataset, facts, ids, lengths, signals, len(train)),
-        drift_section(dataset, facts, ids, signals, AGAINST_SIDES),
-    )
+    profile = profile_sections(dataset, facts, ids, lengths, signals, len(train))
+    times, sides = dataset.log.times, AGAINST_SIDES
+    if not len(dataset.split.valid) and dataset.layout.time and times.min() < times.max():
+        split = split_at(times, cut_time(times, dataset.config.val_ratio), "time")
+        dataset, sides = replace(dataset, split=split), OWN_SIDES
+    return joined(profile, drift_section(dataset, facts, ids, signals, sides))
 
 
 def joined(*parts: dict[str, Any]) -> dict[str, Any]:

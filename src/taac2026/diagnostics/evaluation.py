@@ -21,6 +21,7 @@ from taac2026.domain.uncertainty import NORMAL_QUANTILE, Estimate
 
 FEW_FOR_A_REPORT = 100  # rows of the rarer class
 FEW_FOR_A_SLICE = 20
+ENOUGH_COVERAGE = 0.5  # the share of rows on which a GAUC must rest to speak for them all
 MATERIAL_ERROR = 0.1  # in the probabilities, as a share of the rarer class's rate
 
 
@@ -73,6 +74,7 @@ def evaluate_scored(scored: Scored, weighting: Weighting = "rows") -> dict[str, 
         "undefined": undefined,
         "findings": [
             *_small_sample(size, estimates["auc"]),
+            *_no_skill(size, estimates["auc"]),
             *_gauc_coverage(size, by_user, by_item, undefined),
             *_miscalibration(size, curve, estimates["calibration_ratio"]),
         ],
@@ -186,13 +188,25 @@ def _small_sample(size: SampleSize, auc: Estimate) -> Iterator[Finding]:
     yield Finding("small_sample", "warning", f"{counts}, so {result}.", advice)
 
 
+def _no_skill(size: SampleSize, auc: Estimate) -> Iterator[Finding]:
+    told = f"AUC is {auc.value:.3f} ({auc.low:.3f} to {auc.high:.3f})"
+    if auc.value + 1.5 * (auc.high - auc.value) < 0.5:  # about three standard errors
+        advice = "Check that the scores are those of the positive class, and check --positive."
+        message = f"{told}, so the scores rank negatives above positives."
+        yield Finding("no_skill", "warning", message, advice, importance=1 - 2 * auc.value)
+    elif auc.low <= 0.5 and min(size.positives, size.rows - size.positives) >= FEW_FOR_A_REPORT:
+        advice = "Check that each score belongs to its row, and that the fields carry a signal."
+        message = f"{told}, which is no better than chance."
+        yield Finding("no_skill", "info", message, advice, importance=0.5)
+
+
 def _gauc_coverage(
     size: SampleSize, by_user: GroupAucs, by_item: GroupAucs, undefined: dict[str, str]
 ) -> Iterator[Finding]:
-    if by_user is NO_GROUPS or by_user.row_coverage >= 0.5:
+    if by_user is NO_GROUPS or by_user.row_coverage >= ENOUGH_COVERAGE or "auc" in undefined:
         return
     advice = "Go by the overall AUC."
-    if not math.isnan(by_item.value):
+    if by_item.row_coverage >= ENOUGH_COVERAGE:
         advice = f"Go by the overall AUC, and by GAUC by item, which is {by_item.value:.4f}."
     if "gauc" in undefined:
         message = f"GAUC by user is undefined. {undefined['gauc']}"
@@ -222,8 +236,8 @@ def _miscalibration(size: SampleSize, curve: Calibration, ratio: Estimate) -> It
         )
     elif curve.ece > max(material, chance_ece):
         message = (
-            f"Along the reliability curve, predictions miss the observed rate by {curve.ece:.2%} "
-            f"on average, at a positive rate of {curve.observed:.2%}."
+            f"Along the reliability curve, predictions miss the observed rate by "
+            f"{100 * curve.ece:.2f} points on average, at a positive rate of {curve.observed:.2%}."
         )
     else:
         return

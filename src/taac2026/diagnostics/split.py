@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from taac2026.data.dataset import Dataset
-from taac2026.data.history.plan import plan_history
 from taac2026.data.log import NEVER
 from taac2026.diagnostics.findings import Finding
 from taac2026.diagnostics.profile.activity import id_codes
@@ -43,8 +42,11 @@ def origin_sections(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def split_section(dataset: Dataset, *, own_model: bool = True) -> dict[str, Any]:
-    """The sections "split" and "findings". What another model's rows saw is not known."""
+def split_section(dataset: Dataset, *, history: bool) -> dict[str, Any]:
+    """The sections "split" and "findings".
+
+    `history` says that the model is known to build its inputs from earlier rows.
+    """
     log, split = dataset.log, dataset.split
     train_positives, train_rate = _positives(dataset, split.train)
     valid_positives, valid_rate = _positives(dataset, split.valid)
@@ -60,7 +62,7 @@ def split_section(dataset: Dataset, *, own_model: bool = True) -> dict[str, Any]
         valid_positives=valid_positives,
         train_positive_rate=train_rate,
         valid_positive_rate=valid_rate,
-        valid_rows_seeing_valid_outcomes=_rows_seeing_outcomes(dataset) if own_model else None,
+        valid_rows_seeing_valid_outcomes=_rows_seeing_outcomes(dataset) if history else None,
         train_outcomes_fixed_after_cut=_fixed_after_cut(dataset),
     )
     findings = _findings(summary) + left_out_findings(dataset)
@@ -107,7 +109,7 @@ def _fixed_after_cut(dataset: Dataset) -> int | None:
 def _rows_seeing_outcomes(dataset: Dataset) -> int | None:
     """Validation rows whose user or item has an earlier validation row with a known outcome."""
     log, valid = dataset.log, dataset.split.valid
-    if log.label_times is None or plan_history(dataset) is None:
+    if log.label_times is None:
         return None
     times = log.times[valid]
     known_from = np.maximum(log.label_times[valid], times)

@@ -18,7 +18,9 @@ SPLIT_SIDES = SideNames("the training rows", "the validation rows")
 
 
 def percent(share: float) -> str:
-    return f"{share:.2%}" if 0 < abs(share) < 0.01 else f"{share:.1%}"
+    if share in (0, 1):
+        return f"{share:.0%}"
+    return f"{share:.2%}" if abs(share) < 0.01 else f"{share:.1%}"
 
 
 def and_list(names: Sequence[str], most: int = 4) -> str:

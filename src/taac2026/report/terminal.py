@@ -24,12 +24,15 @@ if TYPE_CHECKING:
     from taac2026.report.result import Report
 
 Lines = list[str]
-FINDINGS, TOP_ROWS, SLICES = 4, 5, 12
+FINDINGS, MOST_FAULTS, TOP_ROWS, SLICES = 4, 6, 5, 12
 INTERVAL = "95% interval"
 
 
-def print_summary(report: "Report", page: Path | None) -> None:
-    text = str(report) + (f"\n\nFull report: {printable(str(page))}" if page else "")
+def print_summary(report: "Report", page: Path | None, command: str) -> None:
+    """`command` is the one just run, which may only have added to a run's report."""
+    text = summary({**report.to_dict(), "command": command})
+    if page:
+        text += f"\n\nFull report: {printable(str(page))}"
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 
@@ -56,6 +59,8 @@ def _blocks(report: Json) -> Iterator[Lines]:
         yield from (_slices(g) for g in report["slices"]["groups"] if g["kind"] == "column")
     if command == "eda":
         yield from _profile(report)
+    if command == "diagnose":
+        return
     if "features" in report:
         yield from _features(report, in_full=command == "features")
     yield _speed(report)
@@ -63,12 +68,17 @@ def _blocks(report: Json) -> Iterator[Lines]:
         yield _sweep(report["sequence_sweep"])
 
 
+def _shown(findings: list[Json]) -> list[Json]:
+    faults = sum(finding["severity"] != "info" for finding in findings)
+    return findings[: max(FINDINGS, min(faults, MOST_FAULTS))]
+
+
 def _findings(findings: list[Json]) -> Lines:
-    lines = []
-    for finding in findings[:FINDINGS]:
+    lines, shown = [], _shown(findings)
+    for finding in shown:
         lines += paragraph(finding["message"], f"{finding['severity']:<9}")
         lines += paragraph(finding["advice"], " " * 6 + "-> ")
-    if rest := findings[FINDINGS:]:
+    if rest := findings[len(shown) :]:
         faults = sum(finding["severity"] != "info" for finding in rest)
         lines.append(
             f"And {len(rest)} more" + (f" (warnings or errors: {faults})." if faults else ".")
@@ -172,7 +182,7 @@ def _features(report: Json, *, in_full: bool) -> Iterator[Lines]:
         ]
         yield table((title, gain, INTERVAL), rows)
     if in_full and (recommendation := features["recommendation"]):
-        shown = [finding["message"] for finding in report["findings"][:FINDINGS]]
+        shown = [finding["message"] for finding in _shown(report["findings"])]
         yield [] if recommendation["summary"] in shown else paragraph(recommendation["summary"])
 
 

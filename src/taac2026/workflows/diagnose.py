@@ -58,9 +58,13 @@ def diagnose(
     return report
 
 
+def run_diagnosis(run: Run, settings: dict[str, Any]) -> dict[str, Any]:
+    options, history = build(DiagnosisConfig, settings), run.prepared.pipeline.history is not None
+    return diagnose_sections(run.dataset(), run.facts(), run.scored(), options, history=history)
+
+
 def _diagnose_run(run: Run, given: dict[str, Any], keywords: dict[str, Any]) -> Report:
-    options = build(DiagnosisConfig, run.settings_with(given, keywords))
-    sections = diagnose_sections(run.dataset(), run.facts(), run.scored(), options)
+    sections = run_diagnosis(run, run.settings_with(given, keywords))
     findings = sections.pop("findings")
     return run.update(sections, findings, FINDING_KINDS)
 
@@ -88,17 +92,11 @@ def _diagnose_predictions(data: Data, predictions: Data, given: dict[str, Any]) 
     logger.info("Diagnosing %s predicted rows of %s", f"{len(valid):,}", source.name)
     facts = scan_facts(dataset)
     sections = joined(
-        split_section(dataset, own_model=False),
+        split_section(dataset, history=False),
         diagnose_sections(dataset, facts, scored, diagnosis),
         {"findings": screen_leaks(dataset, facts, removes=False).findings},
     )
-    return Report(
-        {
-            "command": "diagnose",
-            **origin_sections(dataset),
-            **sections,
-        }
-    )
+    return Report({"command": "diagnose", **origin_sections(dataset), **sections})
 
 
 def _split_before(valid: Rows, times: NDArray[np.int64]) -> Split:

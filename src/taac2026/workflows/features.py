@@ -14,7 +14,8 @@ from taac2026.data.facts.scan import scan_facts
 from taac2026.data.source import Data
 from taac2026.data.swapped_tables import ScoreFunction, rows_that_fit, table_scorer
 from taac2026.diagnostics.split import origin_sections
-from taac2026.diagnostics.worth.section import FINDING_KINDS, feature_sections
+from taac2026.diagnostics.worth.retraining import Retrained
+from taac2026.diagnostics.worth.section import FINDING_KINDS, feature_sections, with_retrained
 from taac2026.errors import InputError
 from taac2026.files import write_text
 from taac2026.report.result import Report
@@ -46,10 +47,8 @@ def features(
             raise InputError(
                 f"{target} is a run, with a model of its own. With `score`, name the data."
             )
-        report, recipe = (
-            add_features(run, run.settings_with({"retrain": (), **given}, settings)),
-            run.settings,
-        )
+        report = add_features(run, run.settings_with({"retrain": (), **given}, settings))
+        recipe = run.settings
     else:
         report = _features_of_table(target, score, given)
         recipe = given | {
@@ -62,10 +61,15 @@ def features(
 
 
 def add_features(run: Run, settings: dict[str, Any]) -> Report:
-    """Add feature worth to a run's report. Returns that part of it."""
+    """Add feature worth to a run's report. Returns that part of it.
+
+    What an earlier --retrain measured is kept, since the model is the same and training is slow.
+    """
     from taac2026.workflows.run_features import run_feature_sections
 
     sections = run_feature_sections(run, settings)
+    earlier = run.report().get("features", {}).get("retrained", [])
+    sections["features"] = with_retrained(sections["features"], [Retrained(**r) for r in earlier])
     whole = run.update({"features": sections["features"]}, sections["findings"], FINDING_KINDS)
     save_recommendation(run.folder, run.settings, whole)
     return Report({"command": "features", "data": whole["data"], **sections})

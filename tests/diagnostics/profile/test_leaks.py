@@ -34,6 +34,13 @@ LEAKS = {
     "thousands of values": lambda y, rng, n: words(rng.integers(1000, size=n) * 2 + y),
     "an id that only positives have": lambda y, rng, n: np.where(y, words(np.arange(n)), "none"),
     "a list's length": lambda y, rng, n: [["a", "b"] if hit else ["a"] for hit in y],
+    "a list's last word": lambda y, rng, n: [["a", "b", "paid" if hit else "c"] for hit in y],
+    "an id anywhere in a list": lambda y, rng, n: rng.permuted(
+        np.column_stack([rng.integers(50, size=(n, 7)), 98 + y]), axis=1
+    ).tolist(),
+    "one position of a vector": lambda y, rng, n: np.insert(
+        rng.normal(size=(n, 15)), 9, y, axis=1
+    ).tolist(),
 }
 
 
@@ -98,3 +105,12 @@ def test_sequences_leak_by_length_and_by_later_events():
     leaks = screen(open_dataset(pa.table(table), DataConfig()))
     assert leaks.columns == ["domain_a_seq_1", "domain_a_seq_2"]
     assert ("domain_b_seq_4",) in [finding.columns for finding in leaks.findings]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_item_of_long_lists_leaks_by_luck(seed):
+    log = PlantedLog(seed, rows=250, users=250)
+    log["vector"] = log.rng.normal(size=(250, 1000)).tolist()
+    log["tags"] = log.rng.integers(1000, size=(250, 400)).tolist()
+    log["empty"] = [[1.5]] + [[]] * 249
+    assert [f for f in screen(log.dataset()).findings if f.severity != "info"] == []

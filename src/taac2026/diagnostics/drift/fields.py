@@ -13,7 +13,7 @@ from taac2026.diagnostics.drift.clocklike import follows_clock
 from taac2026.diagnostics.drift.windows import Timeline
 from taac2026.diagnostics.findings import Finding
 from taac2026.diagnostics.wording import SideNames, and_list, percent
-from taac2026.domain.kernels import in_threads
+from taac2026.domain.kernels import in_threads, thread_count
 from taac2026.domain.novelty import Novelty
 from taac2026.domain.shift import Sides, distribution_shift, share_change
 from taac2026.domain.tally import Counts
@@ -64,7 +64,7 @@ def field_drifts(
             return replace(drift, value_drift=False, follows_clock=True)
         return drift
 
-    return in_threads(measure, facts.views, dataset.source.rows)
+    return in_threads(measure, facts.views, thread_count(dataset.source.rows))
 
 
 def _measure(
@@ -165,9 +165,8 @@ def _one_per_column(drifts: list[FieldDrift]) -> list[FieldDrift]:
 
 
 def _lost(drift: FieldDrift, names: SideNames) -> str:
-    after = "all" if drift.missing_valid == 1 else percent(drift.missing_valid)
     return (
-        f"{drift.title} is missing in {after} of {names.valid}, against "
+        f"{drift.title} is missing in {percent(drift.missing_valid)} of {names.valid}, against "
         f"{percent(drift.missing_train)} of {names.train}."
     )
 

@@ -67,7 +67,7 @@ def drift_section(
     if not len(split.train):
         note = "There are no training rows to compare with."
     elif not len(split.valid):
-        note = "Pass --against to compare with another data set."
+        note = "Pass --against to compare with another data set, or --time to follow this one."
     drift = Drift(
         note=note,
         sides=names,
@@ -116,7 +116,9 @@ def _label_finding(label: LabelDrift, names: SideNames) -> Finding:
         f"{change.low * 100:+.1f} to {change.high * 100:+.1f})."
     )
     if not label.beyond_chance:
-        message += f" Chance could explain that (p = {change.p_value:.2f})."
+        message += (
+            f" Chance could explain that: it gives such a change {change.p_value:.0%} of the time."
+        )
         advice = "Watch it on more rows before you change the split or weight recent rows."
         return Finding("label_drift", "info", message, advice, importance=abs(change.delta) / 2)
     advice = (

@@ -6,7 +6,9 @@ import numpy as np
 
 from taac2026.data.dataset import Dataset
 from taac2026.data.facts.facts import Facts
+from taac2026.data.layout import Field
 from taac2026.diagnostics.findings import Finding, Severity
+from taac2026.diagnostics.profile.list_items import TellingItem, telling_items
 from taac2026.diagnostics.profile.signals import Signal, field_signals
 from taac2026.diagnostics.wording import and_list, percent
 
@@ -16,6 +18,9 @@ DOMINANT_AUC = 0.8
 DOMINANT_LEAD = 0.05  # over the next column
 FEWEST_OF_A_CLASS = 8  # with fewer, one of many fields may separate them by luck
 FUTURE_SHARE = 0.01
+LEFT_OUT = "Left out of the model. If it is known at prediction time, pass --keep."
+MISLEADS = "A model that uses it will look far better than it is. Train without it."
+KEPT = "Kept, as asked. The metrics hold only if it is known at prediction time."
 QUESTION = "Is it known at prediction time? If not, {remedy}. If it is, --keep ends this question."
 
 
@@ -25,85 +30,96 @@ class Leaks:
     findings: list[Finding]
 
 
+@dataclass(frozen=True)
+class _Case:
+    """What is known against one column, or against all of a domain's by their length."""
+
+    field: Field
+    title: str
+    columns: tuple[str, ...]
+    auc: float
+    evidence: str
+    gives_away: bool
+    suspicious: bool
+
+
 def screen_leaks(dataset: Dataset, facts: Facts, *, removes: bool = True) -> Leaks:
     """Judge each column on the training rows. `removes` says that the caller acts on the result."""
     keep = {dataset.source.find(name) or name for name in dataset.config.keep}
-    leaks: list[Signal] = []
-    kept: list[Signal] = []
-    others: list[Signal] = []
-    columns: list[str] = []
-    for signal in _strongest_by_column(dataset, facts):
-        behind = facts.columns_behind(signal.view)
-        wanted = bool(keep & {*behind, signal.view.field.domain})
-        if not _gives_away(signal):
-            others.append(signal)
-        elif wanted:
-            kept.append(signal)
-        else:
-            leaks.append(signal)
-            columns += [name for name in behind if name not in columns]
 
-    findings = _future_events(dataset, facts)
-    if leaks and removes:
-        advice = "Left out of the model. If it is known at prediction time, pass --keep."
-        findings.append(_finding(facts, leaks, "gives the label away", advice))
-    elif leaks:
-        advice = "A model that uses it will look far better than it is. Train without it."
-        findings.append(_finding(facts, leaks, "gives the label away", advice))
-    if kept:
-        advice = "Kept, as asked. The metrics hold only if it is known at prediction time."
-        findings.append(_finding(facts, kept, "gives the label away", advice))
-    asked = [s for s in _suspects(others) if not keep & {s.view.field.name, s.view.field.domain}]
-    if asked:
-        advice = QUESTION.format(remedy="pass --ignore" if removes else "train without it")
-        findings.append(_finding(facts, asked, "dominates", advice))
-    return Leaks(columns, findings)
+    def wanted(case: _Case) -> bool:
+        return bool(keep & {*case.columns, case.field.domain})
+
+    cases = _strongest_by_column(dataset, facts)
+    leaks = [case for case in cases if case.gives_away and not wanted(case)]
+    kept = [case for case in cases if case.gives_away and wanted(case)]
+    asked = [case for case in _suspects([c for c in cases if not c.gives_away]) if not wanted(case)]
+    question = QUESTION.format(remedy="pass --ignore" if removes else "train without it")
+    groups = ((leaks, LEFT_OUT if removes else MISLEADS), (kept, KEPT), (asked, question))
+    findings = [_finding(group, advice) for group, advice in groups if group]
+    return Leaks(list(_columns(leaks)), findings + _future_events(dataset, facts))
 
 
-def _strongest_by_column(dataset: Dataset, facts: Facts) -> list[Signal]:
+def _strongest_by_column(dataset: Dataset, facts: Facts) -> list[_Case]:
     labels, train = dataset.log.labels, dataset.split.train
     if np.bincount(labels[train] + 1, minlength=3)[1:].min() < FEWEST_OF_A_CLASS:
         return []
-    strongest: dict[str, Signal] = {}
-    signals = [signal for signal in field_signals(facts, labels, train) if signal.auc > 0]
-    for signal in sorted(signals, key=lambda s: (not _gives_away(s), -s.auc)):
-        strongest.setdefault(signal.view.field.name, signal)
+    cases = [_of_signal(s, facts) for s in field_signals(facts, labels, train) if s.auc > 0]
+    cases += [_of_item(item) for item in telling_items(dataset) if item.auc >= SUSPECT_AUC]
+    strongest: dict[str, _Case] = {}
+    for case in sorted(cases, key=lambda case: (not case.gives_away, -case.auc)):
+        strongest.setdefault(case.field.name, case)
     return list(strongest.values())
 
 
-def _gives_away(signal: Signal) -> bool:
-    return signal.auc >= LEAK_AUC or _singles_out(signal, recall=0.8, precision=0.9)
+def _of_signal(signal: Signal, facts: Facts) -> _Case:
+    view, found = signal.view, signal.giveaway
+    mostly = found.rows >= FEWEST_OF_A_CLASS and found.recall >= 0.8 and found.precision >= 0.9
+    partly = found.rows >= 30 and found.recall >= 0.25 and found.precision >= 0.98
+    return _Case(
+        field=view.field,
+        title=view.title,
+        columns=facts.columns_behind(view),
+        auc=signal.auc,
+        evidence=_evidence(signal),
+        gives_away=mostly or signal.auc >= LEAK_AUC,
+        suspicious=partly or signal.auc >= SUSPECT_AUC,
+    )
 
 
-def _singles_out(signal: Signal, recall: float, precision: float) -> bool:
-    found = signal.giveaway
-    enough = found.rows >= FEWEST_OF_A_CLASS
-    return enough and found.recall >= recall and found.precision >= precision
+def _of_item(found: TellingItem) -> _Case:
+    return _Case(
+        field=found.field,
+        title=f"{found.field.name} ({found.item})",
+        columns=(found.field.name,),
+        auc=found.auc,
+        evidence=f"alone it scores AUC {found.auc:.3f} on a sample of {found.rows} training rows",
+        gives_away=found.auc >= LEAK_AUC,
+        suspicious=True,
+    )
 
 
-def _suspicious(signal: Signal) -> bool:
-    partly = signal.giveaway.rows >= 30 and _singles_out(signal, recall=0.25, precision=0.98)
-    return partly or signal.auc >= SUSPECT_AUC
-
-
-def _suspects(strongest_first: list[Signal]) -> list[Signal]:
-    suspects = [signal for signal in strongest_first if _suspicious(signal)]
+def _suspects(strongest_first: list[_Case]) -> list[_Case]:
+    suspects = [case for case in strongest_first if case.suspicious]
     if suspects or len(strongest_first) < 2:
         return suspects
     first, second = strongest_first[:2]
     return [first] if first.auc >= max(DOMINANT_AUC, second.auc + DOMINANT_LEAD) else []
 
 
-def _finding(facts: Facts, signals: list[Signal], verb: str, advice: str) -> Finding:
-    first, *rest = signals
-    message = f"{first.view.title} {verb}: {_evidence(first)}."
+def _columns(cases: list[_Case]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for case in cases for name in case.columns))
+
+
+def _finding(cases: list[_Case], advice: str) -> Finding:
+    first, *rest = cases
+    verb = "gives the label away" if first.gives_away else "dominates"
+    message = f"{first.title} {verb}: {first.evidence}."
     if rest:
-        titles = [f"{signal.view.title} (AUC {signal.auc:.3f})" for signal in rest]
+        titles = [f"{case.title} (AUC {case.auc:.3f})" for case in rest]
         message += f" The same goes for {and_list(titles)}."
-    columns = dict.fromkeys(name for s in signals for name in facts.columns_behind(s.view))
-    fault = _gives_away(first) or _suspicious(first)
-    severity: Severity = "warning" if fault else "info"
-    return Finding("leak", severity, message, advice, tuple(columns), first.auc - 0.5)
+    severity: Severity = "warning" if first.gives_away or first.suspicious else "info"
+    return Finding("leak", severity, message, advice, _columns(cases), first.auc - 0.5)
 
 
 def _evidence(signal: Signal) -> str:

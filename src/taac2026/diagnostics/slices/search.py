@@ -20,7 +20,7 @@ from taac2026.diagnostics.evaluation import FEW_FOR_A_SLICE, SliceMetrics, slice
 from taac2026.diagnostics.profile.activity import Buckets
 from taac2026.diagnostics.slices.slicing import Slicing, ranges
 from taac2026.domain.intervals import auc_interval
-from taac2026.domain.kernels import in_threads
+from taac2026.domain.kernels import in_threads, thread_count
 from taac2026.domain.metrics import binary_auc
 from taac2026.domain.split import Rows, Split
 from taac2026.domain.tally import Counts, tallied_auc, tally
@@ -79,7 +79,7 @@ def search_weak_slices(
         return _screen(slicing, counts, least_gap)
 
     sources: list[Slicing | FieldFacts] = [*standard, *facts.views]
-    screened = in_threads(screen, sources, len(valid))
+    screened = in_threads(screen, sources, thread_count(len(valid)))
     searched = sum(count for count, _ in screened)
     least_z = -NormalDist().inv_cdf(FALSE_ALARMS / max(searched, 1))
     candidates = sorted((c for _, found in screened for c in found), key=lambda c: -c.z)

@@ -16,8 +16,9 @@ from taac2026.diagnostics.drift.fields import many_new_values
 from taac2026.diagnostics.evaluation import SliceMetrics, slice_metrics
 from taac2026.diagnostics.findings import Finding, Severity
 from taac2026.diagnostics.profile.activity import Ids, users_repeat
+from taac2026.diagnostics.slices.by_column import named_slicing
 from taac2026.diagnostics.slices.search import Search, WeakSlice, search_weak_slices
-from taac2026.diagnostics.slices.slicing import Slicing, named_slicing, standard_slicings
+from taac2026.diagnostics.slices.slicing import SliceGroup, measure, standard_slicings
 from taac2026.diagnostics.wording import percent
 from taac2026.domain.novelty import novelty
 
@@ -34,14 +35,6 @@ ADVICE = {
     "missing": "Give missing values their own token or flag, and check where they come from.",
     "column": "Look at how these rows are logged, and add features or weight that suit them.",
 }
-
-
-@dataclass(frozen=True)
-class SliceGroup:
-    kind: str  # users, items, activity, popularity, length, missing or column
-    title: str
-    note: str
-    slices: list[SliceMetrics]
 
 
 @dataclass(frozen=True)
@@ -66,17 +59,11 @@ def slices_section(
     titles = {view.title for view in facts.views}  # the search has those already
     extra = [slicing for slicing in slicings if slicing.title not in titles]
     search = search_weak_slices(scored, facts, dataset.split, extra, config.weak_gap)
-    domains = {f"{domain} length": domain for domain in lengths}
-
-    def measure(slicing: Slicing) -> SliceGroup:
-        buckets, note = slicing.buckets, ""
-        slices = slice_metrics(scored, buckets.codes, buckets.names, config.gauc_weighting)
-        if slicing.kind == "length":
-            domain = domains[slicing.title]
-            note = _length_note(scored, lengths[domain][valid], dataset.config.seq_len(domain))
-        return SliceGroup(slicing.kind, slicing.title, note, slices)
-
-    groups = [measure(slicing) for slicing in slicings]
+    notes = {
+        f"{domain} length": _length_note(scored, counts[valid], dataset.config.seq_len(domain))
+        for domain, counts in lengths.items()
+    }
+    groups = [measure(s, scored, config.gauc_weighting, notes.get(s.title, "")) for s in slicings]
     note = ""
     if not len(dataset.split.train):
         note = "Cold start, activity by rows and item popularity need training rows."

@@ -5,19 +5,18 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from taac2026.data.columns import numbers
 from taac2026.data.dataset import Dataset
 from taac2026.data.facts.binning import (
     MISSING_NAME,
     OTHER_NAME,
-    bin_categories,
     bin_numbers,
     joined_range,
 )
 from taac2026.data.facts.facts import MISSING_BIN, Facts
+from taac2026.data.scored.scored import Scored
+from taac2026.diagnostics.evaluation import SliceMetrics, slice_metrics
 from taac2026.diagnostics.profile.activity import (
     POPULARITY_NAMES,
     Buckets,
@@ -30,13 +29,10 @@ from taac2026.diagnostics.profile.activity import (
     rows_by_id,
     users_repeat,
 )
-from taac2026.diagnostics.wording import moment
-from taac2026.errors import InputError
+from taac2026.domain.gauc import Weighting
 
 Kind = Literal["users", "items", "activity", "popularity", "length", "missing", "column"]
 NEW_NAMES = ("seen", "cold", MISSING_NAME)
-MOST_SLICES = 30  # of a column that the user names
-NAMED_RANGES = 10
 
 
 @dataclass(frozen=True)
@@ -46,6 +42,21 @@ class Slicing:
     buckets: Buckets  # a code for each validation row
     columns: tuple[str, ...] = ()
     ordered: bool = False  # ranges of a number, after a first slice of missing rows
+
+
+@dataclass(frozen=True)
+class SliceGroup:
+    kind: Kind
+    title: str
+    note: str
+    slices: list[SliceMetrics]
+
+
+def measure(slicing: Slicing, scored: Scored, weighting: Weighting, note: str = "") -> SliceGroup:
+    slices = slice_metrics(scored, slicing.buckets.codes, slicing.buckets.names, weighting)
+    if any(one.name == OTHER_NAME for one in slices):
+        note = "Only the commonest values have a slice of their own."
+    return SliceGroup(slicing.kind, slicing.title, note, slices)
 
 
 def standard_slicings(
@@ -73,34 +84,6 @@ def standard_slicings(
         yield Slicing("missing", "share of missing fields", missing)
 
 
-def named_slicing(dataset: Dataset, facts: Facts, name: str) -> Slicing:
-    """By any column: a field, or another that holds single values."""
-    column, valid = dataset.source.column(name), dataset.split.valid
-    if column == dataset.layout.time:
-        return Slicing("column", column, _periods(dataset), (column,))
-    if view := next((v for v in facts.views if v.field.name == column), None):
-        title, ordered, buckets = view.title, view.ordered, Buckets(view.bins, view.bin_names)
-    else:
-        values = dataset.source.read([column])[column]
-        if pa.types.is_nested(values.type):
-            raise InputError(f"--by {column}: it holds lists. Name a column of single values.")
-        title = column
-        ordered = pa.types.is_floating(values.type)
-        if ordered:
-            binned = bin_numbers(numbers(values), len(values))
-        else:
-            binned = bin_categories(values, len(values), minus_one_missing=False)
-        buckets = Buckets(binned.bins, binned.names)
-    buckets = Buckets(buckets.codes[valid], buckets.names)
-    rows = np.bincount(buckets.codes, minlength=len(buckets.names))
-    if np.count_nonzero(rows) > MOST_SLICES:
-        pooling = (
-            ranges(rows, buckets.names, NAMED_RANGES) if ordered else _commonest(rows, buckets)
-        )
-        buckets = Buckets(pooling.codes[buckets.codes], pooling.names)
-    return Slicing("column", title, buckets, (column,), ordered)
-
-
 def ranges(rows: NDArray[np.int64], names: tuple[str, ...], count: int) -> Buckets:
     """Pool a number's bins into about `count` ranges of equal rows: a code for each bin."""
     known = rows[1:]
@@ -111,21 +94,6 @@ def ranges(rows: NDArray[np.int64], names: tuple[str, ...], count: int) -> Bucke
     lasts = np.append(firsts[1:], len(known))[: len(firsts)]
     joined = [joined_range(names[a + 1], names[b]) for a, b in zip(firsts, lasts, strict=True)]
     return Buckets(np.append(MISSING_BIN, codes + 1).astype(np.uint8), (MISSING_NAME, *joined))
-
-
-def _periods(dataset: Dataset) -> Buckets:
-    times = dataset.log.times[dataset.split.valid]
-    starts = np.unique(np.sort(times)[np.arange(NAMED_RANGES) * len(times) // NAMED_RANGES])
-    codes = (np.searchsorted(starts, times, "right") - 1).astype(np.uint8)
-    return Buckets(codes, tuple(f"from {moment(dataset, start)}" for start in starts.tolist()))
-
-
-def _commonest(rows: NDArray[np.int64], buckets: Buckets) -> Buckets:
-    by_rows = np.argsort(-rows, kind="stable")
-    kept = [at for at in by_rows if buckets.names[at] != OTHER_NAME][: MOST_SLICES - 1]
-    codes = np.full(len(rows), len(kept), np.uint8)
-    codes[kept] = np.arange(len(kept))
-    return Buckets(codes, (*(buckets.names[at] for at in kept), OTHER_NAME))
 
 
 def _seen_or_cold(codes: Codes, dataset: Dataset) -> Buckets:

@@ -3,17 +3,21 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
 
 from taac2026.data.facts.facts import Facts, FieldFacts
-from taac2026.diagnostics.worth.gains import Gain, Panel, best_first
+from taac2026.diagnostics.findings import Finding, ranked
+from taac2026.diagnostics.wording import and_list
+from taac2026.diagnostics.worth.gains import Gain, Panel, best_first, stated
 from taac2026.domain.additive import Reals, fit_additive, slopes_at
 from taac2026.domain.calibration import fit_platt, sigmoid
-from taac2026.domain.crosses import BinnedField, fit_cross, search_crosses
+from taac2026.domain.crosses import BinnedField, Cross, fit_cross, search_crosses
 from taac2026.domain.inputs import Floats
 from taac2026.domain.split import Rows
+from taac2026.domain.uncertainty import NORMAL_QUANTILE, Difference
 
 MOST_FIELDS = 300
 MOST_ROWS = 1_000_000
@@ -21,6 +25,7 @@ MOST_STEPS = 4_000_000_000  # pairs times rows
 SHORTLIST = 16  # pairs that may be tested for use in a model
 LEAST_PROMISE = 5.0  # the best of a thousand pairs of noise shows about this much
 LEAST_GAIN = 0.001
+MOST_FINDINGS = 3
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class CrossWorth(Gain):
     """The gain is over a model that has every scalar field on its own."""
 
     columns: tuple[str, str]
-    confirmed: bool  # significant at 5%, allowing for every pair that was measured
+    confirmed: bool  # on training and on validation rows, allowing for every pair measured
     over_model: Gain | None  # what the pair would still add to the trained model
 
 
@@ -76,7 +81,7 @@ def cross_worth(
         cross = fit_cross(search.fields[a], search.fields[b], slopes)
         effect = cross.logits(search.held_bins[a], search.held_bins[b])
         change = baseline.difference(search.held_out + effect)
-        confirmed = change.delta > 0 and change.p_value < 0.05 / len(pairs)
+        confirmed = _holds(cross, change, len(pairs))
         over_model = model.gain_from(effect) if model else None
         gain = change.delta, change.low, change.high
         worth.append(CrossWorth(*gain, search.names(a, b), confirmed, over_model))
@@ -117,12 +122,32 @@ def confirmed_crosses(
             continue
         crossed = held_out + cross.logits(search.held_bins[a], search.held_bins[b])
         change = baseline.difference(crossed)
-        if change.delta >= LEAST_GAIN and change.p_value < 0.05 / SHORTLIST:
+        if _holds(cross, change, SHORTLIST):
             confirmed.append(search.names(a, b))
             fitted = fitted + cross.logits(search.fields[a].bins, search.fields[b].bins)
             slopes = slopes_at(fitted, older.labels, older.weights)
             held_out, baseline = crossed, newer.baseline(crossed)
     return confirmed
+
+
+def cross_findings(crosses: Sequence[CrossWorth], negligible: float) -> list[Finding]:
+    """Pairs whose gain is surely not negligible, allowing for all those that were confirmed."""
+    confirmed, findings = [cross for cross in crosses if cross.confirmed], []
+    for cross in confirmed:
+        gain = cross.over_model or cross
+        widening = -NormalDist().inv_cdf(0.025 / len(confirmed)) / NORMAL_QUANTILE
+        if gain.gain - widening * (gain.gain - gain.low) > negligible:
+            model = "the trained model" if cross.over_model else "a model of single fields"
+            message = f"Crossing {and_list(cross.columns)} adds {stated(gain)} to {model}."
+            advice = "Give the model the pair as one more category."
+            findings.append(Finding("cross", "info", message, advice, cross.columns, gain.gain))
+    return ranked(findings)[:MOST_FINDINGS]
+
+
+def _holds(cross: Cross, change: Difference, tries: int) -> bool:
+    """Whether a pair stood out where it was fitted, and then won a gain that matters."""
+    significant = change.p_value < 0.05 / tries
+    return cross.promise >= LEAST_PROMISE and change.delta >= LEAST_GAIN and significant
 
 
 class _Search:

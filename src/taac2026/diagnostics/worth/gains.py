@@ -41,7 +41,12 @@ def best_first(gains: Iterable[G]) -> list[G]:
 
 
 def stated(gain: Gain) -> str:
-    return f"{gain.gain:.4f} AUC (95% interval {gain.low:.4f} to {gain.high:.4f})"
+    value, low, high = map(decimals, gain.numbers)
+    return f"{value} AUC (95% interval {low} to {high})"
+
+
+def decimals(gain: float) -> str:
+    return f"{round(gain, 4) + 0.0:.4f}"  # adding 0 turns -0 into 0
 
 
 @dataclass(frozen=True)

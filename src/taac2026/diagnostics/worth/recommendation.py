@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from taac2026.data.layout import Layout
+from taac2026.diagnostics.findings import Finding
 from taac2026.diagnostics.worth.ablation import Ablation, Columns
-from taac2026.diagnostics.worth.gains import Gain, Panel, lost, stated
+from taac2026.diagnostics.worth.gains import Gain, Panel, decimals, lost, stated
 from taac2026.domain.split import Rows
 
 LEAST_OF_A_CLASS = 30  # in each half
@@ -45,11 +46,23 @@ def recommend(
     hidden = hide(measuring.rows, ignore)
     loss = lost(measuring.baseline(hidden.whole), hidden.without[ignore])
     safe = loss.high < DOUBT * threshold and (loss.gain < threshold or loss.low <= 0)
+    outcome = f"loses {stated(loss)}"
+    if loss.gain <= 0:
+        outcome = f"loses nothing (at most {decimals(max(loss.high, 0))} AUC, by its 95% interval)"
     summary = (
         f"{len(ignore)} of {len(layout.fields)} fields are each worth less than {threshold:g} AUC. "
-        f"On other rows, hiding them all together loses {stated(loss)}."
+        f"On other rows, hiding them all together {outcome}."
     )
     return Recommendation(ignore, summary, safe, loss, len(choosing), len(measuring))
+
+
+def recommendation_findings(recommendation: Recommendation | None) -> list[Finding]:
+    if not (recommendation and recommendation.ignore):
+        return []
+    advice = "Train with the recommended config, and compare the two runs."
+    if not recommendation.safe:
+        advice = f"A real loss is not ruled out. {advice}"
+    return [Finding("needless_fields", "info", recommendation.summary, advice)]
 
 
 def _needless(layout: Layout, gains: dict[Columns, Gain], threshold: float) -> Columns:

@@ -12,14 +12,29 @@ from taac2026.data.dataset import Dataset
 from taac2026.data.facts.facts import Facts
 from taac2026.data.swaps import SwapScorer
 from taac2026.diagnostics.findings import Finding, ranked
-from taac2026.diagnostics.wording import and_list, percent
+from taac2026.diagnostics.wording import percent
 from taac2026.diagnostics.worth.ablation import CHUNK_ROWS, Ablation, Columns, ablate
-from taac2026.diagnostics.worth.crosses import CrossSearch, CrossWorth, cross_worth, scalar_views
-from taac2026.diagnostics.worth.gains import Gain, Panel, best_first, lost, stated
+from taac2026.diagnostics.worth.crosses import (
+    CrossSearch,
+    CrossWorth,
+    cross_findings,
+    cross_worth,
+    scalar_views,
+)
+from taac2026.diagnostics.worth.gains import Gain, Panel, best_first, decimals, lost
 from taac2026.diagnostics.worth.null_lift import NullLift, null_lift, partly_missing
-from taac2026.diagnostics.worth.recommendation import Recommendation, recommend
+from taac2026.diagnostics.worth.recommendation import (
+    Recommendation,
+    recommend,
+    recommendation_findings,
+)
 from taac2026.diagnostics.worth.retraining import Retrained, TrainWithout, retrain, retrain_targets
-from taac2026.diagnostics.worth.stand_ins import StandIns, associated_pairs, stand_ins
+from taac2026.diagnostics.worth.stand_ins import (
+    StandIns,
+    associated_pairs,
+    stand_in_findings,
+    stand_ins,
+)
 from taac2026.domain.split import Rows
 
 METHODS = {
@@ -30,7 +45,6 @@ METHODS = {
     "one class": "The validation rows hold one class, so no gain in AUC is defined.",
 }
 FINDING_KINDS = frozenset({"cross", "stand_ins", "idle_domain", "needless_fields"})
-FINDINGS_OF_A_KIND = 3
 
 
 @dataclass(frozen=True)
@@ -127,9 +141,19 @@ def feature_sections(
     if targets and train_without:
         seeds = [(seed + step) % 2**32 for step in range(config.retrain_seeds)]
         retrained = retrain(targets, Panel.of(log, split.valid), train_without, seeds)
-        notes = [*features.notes, METHODS["retrained"]]
-        features = replace(features, method="retrained", retrained=retrained, notes=notes)
+        features = with_retrained(features, retrained)
     return _sections(features, config)
+
+
+def with_retrained(features: Features, more: Sequence[Retrained]) -> Features:
+    """Add the results of training again. One that `features` has already stands."""
+    by_name = {one.name: one for one in [*more, *features.retrained]}
+    if not by_name:
+        return features
+    notes = list(dict.fromkeys([*features.notes, METHODS["retrained"]]))
+    return replace(
+        features, method="retrained", retrained=best_first(by_name.values()), notes=notes
+    )
 
 
 def _limits(size: int, dataset: Dataset, search: CrossSearch, scalars: int) -> list[str]:
@@ -150,41 +174,14 @@ def _limits(size: int, dataset: Dataset, search: CrossSearch, scalars: int) -> l
 
 
 def _sections(features: Features, config: FeatureConfig) -> dict[str, Any]:
+    negligible = config.drop_below
     findings = [
-        *_cross_findings(features.crosses, config.drop_below)[:FINDINGS_OF_A_KIND],
-        *map(_stand_in_finding, features.stand_ins[:FINDINGS_OF_A_KIND]),
-        *_domain_findings(features.domains, config.drop_below),
+        *cross_findings(features.crosses, negligible),
+        *stand_in_findings(features.stand_ins),
+        *_domain_findings(features.domains, negligible),
+        *recommendation_findings(features.recommendation),
     ]
-    if features.recommendation and features.recommendation.ignore:
-        advice = (
-            "Train with the recommended config, and compare the two runs."
-            if features.recommendation.safe
-            else "That may be a real loss. Train with the recommended config and compare the two "
-            "runs before you adopt it."
-        )
-        findings.append(Finding("needless_fields", "info", features.recommendation.summary, advice))
     return {"features": features, "findings": ranked(findings)}
-
-
-def _cross_findings(crosses: Sequence[CrossWorth], negligible: float) -> list[Finding]:
-    findings = []
-    for cross in crosses:
-        gain = cross.over_model or cross
-        if cross.confirmed and gain.low > 0 and gain.gain >= negligible:
-            model = "the trained model" if cross.over_model else "a model of single fields"
-            message = f"Crossing {and_list(cross.columns)} adds {stated(gain)} to {model}."
-            advice = "Give the model the pair as one more category."
-            findings.append(Finding("cross", "info", message, advice, cross.columns, gain.gain))
-    return findings
-
-
-def _stand_in_finding(pair: StandIns) -> Finding:
-    message = (
-        f"{and_list(pair.columns)} stand in for each other. Hiding both loses {stated(pair)}, and "
-        f"hiding each loses {pair.apart[0]:.4f} and {pair.apart[1]:.4f}."
-    )
-    advice = "Keep at least one. --retrain shows whether one is enough."
-    return Finding("stand_ins", "info", message, advice, pair.columns)
 
 
 def _domain_findings(domains: Sequence[DomainWorth], negligible: float) -> list[Finding]:
@@ -193,7 +190,7 @@ def _domain_findings(domains: Sequence[DomainWorth], negligible: float) -> list[
             "idle_domain",
             "info",
             f"{domain.name} takes {percent(domain.time_share)} of the inference time, and is "
-            f"worth {stated(domain)}.",
+            f"worth at most {decimals(max(domain.high, 0))} AUC, by its 95% interval.",
             f"Shorten it or leave it out. --retrain {domain.name} measures what that would cost.",
         )
         for domain in domains

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from taac2026.data.facts.facts import FieldFacts
+from taac2026.diagnostics.findings import Finding
+from taac2026.diagnostics.wording import and_list
 from taac2026.diagnostics.worth.ablation import Columns
 from taac2026.diagnostics.worth.crosses import MOST_FIELDS, binned
-from taac2026.diagnostics.worth.gains import Gain, Panel, best_first
+from taac2026.diagnostics.worth.gains import Gain, Panel, best_first, decimals, stated
 from taac2026.domain.crosses import associations
 
 ASSOCIATED = 0.4
@@ -52,3 +54,18 @@ def stand_ins(
         if matters and (covering or association >= NEAR_COPIES):
             found.append(StandIns(*together.numbers, pair, association, apart))
     return best_first(found)
+
+
+def stand_in_findings(pairs: Sequence[StandIns]) -> list[Finding]:
+    """One finding, on the pair that matters most."""
+    if not pairs:
+        return []
+    pair = pairs[0]
+    message = (
+        f"{and_list(pair.columns)} stand in for each other. Hiding both loses {stated(pair)}, and "
+        f"hiding each loses {and_list([decimals(gain) for gain in pair.apart])}."
+    )
+    if len(pairs) > 1:
+        message += f" The report lists {len(pairs)} such pairs."
+    advice = "Keep at least one. --retrain shows whether one is enough."
+    return [Finding("stand_ins", "info", message, advice, pair.columns)]

@@ -115,8 +115,9 @@ def _missing_rates(drift: Json) -> Chart | None:
         return max(shares, default=0) - min(shares, default=0)
 
     windows = drift["windows"]
-    columns = {field["name"]: field for field in drift["fields"]}  # a list has several views
-    moving = sorted(filter(swing, columns.values()), key=swing, reverse=True)
+    # A list's views, or aligned columns, are missing together, and would hide each other's line.
+    distinct = {tuple(field["missing_by_window"]): field for field in reversed(drift["fields"])}
+    moving = sorted(filter(swing, distinct.values()), key=swing, reverse=True)
     series = [
         Series(
             field["name"],

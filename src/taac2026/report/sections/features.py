@@ -90,6 +90,8 @@ def _crosses(crosses: list[Json], search: Json) -> Block:
         f"The best of {count(search['pairs'])} pairs on training rows, measured on validation rows "
         f"against a model of single fields (AUC {score(search['additive_auc'])})."
     )
+    if not any(cross["confirmed"] for cross in crosses):
+        note += " No pair is confirmed."
     why_none = (
         "No crosses: they need two scalar fields, and both classes on each side of the split."
     )

@@ -28,7 +28,9 @@ def _blocks(slices: Json, overall: float | None, why_no_gauc: str | None) -> Ite
     every = [*weak, *(one for group in groups for one in group["slices"])]
     scale = interval_scale([one for one in every if not one["too_small"]] or every, "auc", overall)
     yield slices["note"]
-    if search:
+    if search and not search["slices_searched"]:
+        yield "No slice has enough rows of each class to be judged against its siblings."
+    elif search:
         searched = f"{count(search['slices_searched'])} slices of all fields were searched"
         columns = _columns(scale, overall)
         columns.insert(6, figure("Siblings", "sibling_auc"))
