@@ -7,7 +7,7 @@ from typing import Any
 from taac2026.config.data import ColumnConfig
 from taac2026.config.scores import ScoreConfig
 from taac2026.config.settings import ConfigSource, build, gather
-from taac2026.data.schema.kinds import check_slicing_column
+from taac2026.data.schema.strays import check_slicing_column
 from taac2026.data.scored.scored import read_scored
 from taac2026.data.scored.table import open_scored_tables, refuse_run_folder
 from taac2026.data.source import Data

@@ -52,6 +52,11 @@ def test_forms_give_the_clean_table(tmp_path, form):
     assert contents(written(tmp_path, form)) == EXPECTED
 
 
+def test_beside_decimal_commas_a_point_marks_thousands(tmp_path):
+    path = written(tmp_path, "price;views;version\n" + "0,5;7;1\n" * 100 + "1.234,5;2.500;1.2.3\n")
+    assert [cells[-1] for cells in contents(path).values()] == [1234.5, 2500, "1.2.3"]
+
+
 def test_gzip_and_gbk(tmp_path):
     path = written(tmp_path, gzip.compress(CLEAN.encode("gbk")), "log.CSV.gz")
     assert contents(path, encoding="gbk") == EXPECTED

@@ -42,7 +42,7 @@ def test_the_competitions_json_is_matched_by_user(tmp_path):
     [
         ('"7": 0.5}}', "fits several rows"),
         (f'"{BIG}": 0.5, "{BIG}": 0.6}}}}', "more than once"),
-        (f'"{BIG}": NaN}}}}', "not a probability"),
+        (f'"{BIG}": NaN}}}}', r"json, row 0: .* not a score"),
         ('"7": "high"}}', "Cannot read"),
         ('"7": 0.', "Cannot read"),
         ("}}", "no predictions"),

@@ -11,6 +11,7 @@ from taac2026.data.layout import Field, Kind, Layout, Side
 from taac2026.data.names import is_unnamed, listed, plain_name, quoted
 from taac2026.data.reading.shards import CATEGORICAL
 from taac2026.data.schema import kinds, taac_layout
+from taac2026.data.schema.strays import refuse_strays
 from taac2026.data.source import Source
 from taac2026.data.values.times import looks_like_times, to_times
 from taac2026.data.values.types import are_whole, is_list, is_text, item_type
@@ -41,7 +42,7 @@ def infer_layout(source: Source, config: DataConfig, *, labelled: bool = True) -
         fields[name] = Field(name, overrides[name], fields[name].side)
     texts = [name for name in fields if is_text(source.type_of(name)) and name not in overrides]
     for name, sample in kinds.sample_rows(source, texts).items():
-        kinds.refuse_strays(source, name, sample)
+        refuse_strays(source, name, sample)
     others = [name for name in columns if name not in fields]
     inferred, unusable, dates = _infer_fields(source, layout, others, overrides)
     if labelled and dates and not (layout.time or config.row_order):
@@ -160,7 +161,7 @@ def _infer_fields(
                 unusable[name] = "it only numbers the rows"
                 continue
             if name not in declared:
-                kinds.refuse_strays(source, name, sample)
+                refuse_strays(source, name, sample)
         kind = declared.get(name) or kinds.kind_of(name, stored, sample)
         joined = is_text(stored) and kind in ("categories", "vector")
         separator = kinds.separator_of(sample) if joined else None

@@ -1,7 +1,6 @@
 """What the columns of an ordinary table hold, judged from their values."""
 
 import re
-import shlex
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,24 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from taac2026.data.columns import NULL_KEY, flags, keys, list_lengths, lists, single
+from taac2026.data.columns import NULL_KEY, keys, list_lengths, lists, single
 from taac2026.data.layout import Kind, Side
 from taac2026.data.source import Source, within
-from taac2026.data.values.cells import NULL_WORDS, is_number, refuse_elided, typed, without
-from taac2026.data.values.faults import refuse
+from taac2026.data.values.cells import NULL_WORDS, typed, without
 from taac2026.data.values.types import are_whole, is_list, is_text
 
 SAMPLE_ROWS = 100_000
 
-_FEW_VALUES = 30
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|code|zip))\s*$|[a-z](Id|ID)$")
-_SIGN = r"[-(\x{2212}]?"
-_DIGITS = (
-    r"(\p{Nd}+([.,\x{ff0e}]\p{Nd}+)?|\d{1,3}([,' \x{a0}\x{202f}]\d{3})+([.,]\d+)?"
-    r"|\d{1,3}(\.\d{3})+(,\d+)?)"
-)
-_DECORATED = f"^{_SIGN}[$€£¥]?{_SIGN}{_DIGITS} ?[-)%€]?$"  # such as $1,200, (35) and 12%
-_WITH_UNIT = r"^-?\d[\d,.]* [^\d\s]{1,6}$"
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|code|zip))\s*$|[a-z](Id|ID)$")
 _SEPARATORS = "|;,^\t\x01"
 
 
@@ -64,7 +54,7 @@ def kind_of(name: str, kind: pa.DataType, sample: pa.Array) -> Kind:
     if is_text(kind) and _holds_fractions(sample):
         return "number"
     if pa.types.is_integer(kind) or (pa.types.is_floating(kind) and are_whole(sample)):
-        return "category" if _ID_NAME.search(name) or _are_codes(sample) else "number"
+        return "category" if ID_NAME.search(name) or _are_codes(sample) else "number"
     return "number" if pa.types.is_floating(kind) else "category"
 
 
@@ -105,57 +95,6 @@ def counts_rows(sample: pa.Array, rows: int) -> bool:
         return False
     values = keys(sample)
     return bool((np.diff(values) > 0).all() and int(values[-1]) - int(values[0]) < 2 * rows)
-
-
-def refuse_strays(source: Source, name: str, sample: pa.Array, *, is_feature: bool = True) -> None:
-    """Numbers or lists that a few odd cells turned into text must not pass for categories."""
-    if not is_text(sample.type):
-        return
-    filled = without(sample, NULL_WORDS).drop_null()
-    distinct, counts = pc.value_counts(filled).flatten()
-
-    def prevail(matches: pa.Array) -> bool:
-        most = flags(matches)
-        ratio = most.sum() / max((~most).sum(), 1)
-        return bool(ratio >= 5 or (ratio >= 1 and counts.to_numpy()[most].sum() > len(sample) / 2))
-
-    def is_bracketed(cells: pa.Array) -> pa.Array:
-        return pc.match_substring_regex(cells, r"(?s)^\[\s*[-\d\"'\]].*\]$|^\[\]$")
-
-    pattern = f"{_DECORATED}|{_WITH_UNIT}" if len(distinct) > _FEW_VALUES else _DECORATED
-    plain, numeric = is_number(distinct), pc.match_substring_regex(distinct, pattern)
-    if prevail(pc.or_(plain, numeric)):
-        # Among codes a word is one more code. A cell such as 1,200 shows that they are amounts.
-        is_decorated = flags(pc.and_not(numeric, plain)).any() and not _ID_NAME.search(name)
-        values = typed(filled.filter(is_number(filled)))
-        if not is_decorated and kind_of(name, values.type, values) == "category":
-            return
-        fits, noun, retype = is_number, "a plain number", "category"
-    elif prevail(is_bracketed(distinct)):
-        fits, noun, retype = is_bracketed, "a list", "categories"
-    else:
-        return
-
-    options = f", or pass --type {shlex.quote(f'{name}={retype}')} or --ignore {shlex.quote(name)}"
-
-    def check(first_row: int, batch: pa.Table) -> None:
-        with source.located(name, batch[name], first_row):
-            refuse_elided(batch[name])
-            refuse(
-                flags(pc.invert(fits(without(batch[name], NULL_WORDS)))),
-                f"is not {noun}, as the column seems to need. Correct or empty the cell"
-                f"{options if is_feature else ''}.",
-            )
-
-    list(source.scan([name], check))
-
-
-def check_slicing_column(source: Source, name: str) -> None:
-    """A few values make sound slices, whatever their type. Many numbers are cut into ranges."""
-    if is_text(source.type_of(name)):
-        sample = sample_rows(source, [name])[name]
-        if len(sample.unique()) > _FEW_VALUES:
-            refuse_strays(source, name, sample, is_feature=False)
 
 
 def separator_of(sample: pa.Array) -> str:

@@ -14,6 +14,7 @@ from taac2026.domain.ragged import offsets_of
 NULL_WORDS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "\\N")
 
 _NUMBER = r"(?i)^\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)\s*$"
+_GROUPED = r"^-?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?$"  # such as 1.234,5
 _QUOTED_ITEMS = r"""^\[\s*((["'].*["']|null|None)\s*)?\]$"""
 _NUMBER_ITEMS = r"^\[([-+\d.,eE\s]|null|None|nan|NaN)*\]$"
 # What a spreadsheet would run as a formula, or a reader would take for a missing value.
@@ -141,7 +142,9 @@ def _gappy_numbers(cells: pa.Array) -> pa.Array | None:
 
 def _comma_numbers(cells: pa.Array) -> pa.Array | None:
     if pc.any(pc.match_substring(cells, ".")).as_py():
-        return None
+        if not _all_match(cells, _GROUPED):
+            return None
+        cells = pc.replace_substring(cells, ".", "")
     return _gappy_numbers(pc.replace_substring(cells, ",", "."))
 
 
