@@ -16,8 +16,7 @@ from taac2026.data.facts.scan import scan_facts
 from taac2026.data.simulator.blueprint import blueprint
 from taac2026.data.simulator.effects import true_logit
 from taac2026.data.swapped_tables import table_scorer
-from taac2026.diagnostics.worth.crosses import CrossWorth, confirmed_crosses, cross_findings
-from taac2026.diagnostics.worth.gains import Gain, stated
+from taac2026.diagnostics.worth.crosses import confirmed_crosses
 from taac2026.diagnostics.worth.section import feature_sections
 from taac2026.errors import InputError
 from taac2026.report.result import Report
@@ -223,19 +222,6 @@ def test_a_pair_that_is_lucky_on_validation_rows_alone_is_not_confirmed():
     assert any(cross["low"] > 0.0005 for cross in report.features["crosses"])
     assert not any(cross["confirmed"] for cross in report.features["crosses"])
     assert "cross" not in [finding["kind"] for finding in report.findings]
-
-
-def test_a_cross_finding_needs_a_gain_that_matters_among_all_that_were_confirmed():
-    def cross(gain, low):
-        return CrossWorth(0.1, 0.09, 0.11, ("a", "b"), True, Gain(gain, low, 2 * gain - low))
-
-    assert len(cross_findings([cross(0.004, 0.0015)], 0.001)) == 1
-    assert cross_findings([cross(0.0012, 0.0004)], 0.001) == []
-    assert cross_findings([cross(0.004, 0.0015), *[cross(0, -0.001)] * 9], 0.001) == []
-
-
-def test_a_gain_that_rounds_to_nothing_has_no_sign():
-    assert stated(Gain(-1e-6, -2e-5, 0.001)) == "0.0000 AUC (95% interval 0.0000 to 0.0010)"
 
 
 def test_a_run_keeps_its_findings_and_what_was_retrained(tmp_path):

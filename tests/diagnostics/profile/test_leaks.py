@@ -114,3 +114,10 @@ def test_no_item_of_long_lists_leaks_by_luck(seed):
     log["tags"] = log.rng.integers(1000, size=(250, 400)).tolist()
     log["empty"] = [[1.5]] + [[]] * 249
     assert [f for f in screen(log.dataset()).findings if f.severity != "info"] == []
+
+
+def test_a_few_busy_users_at_the_start_do_not_make_their_vectors_a_leak():
+    log = PlantedLog()
+    log["user"][:1000], log["y"][:1000] = np.repeat([[0, 1, 2, 3], [0, 1, 0, 1]], 250, axis=1)
+    log["vector"] = log.rng.normal(size=(1500, 32))[log["user"]].tolist()
+    assert screen(log.dataset()).findings == []

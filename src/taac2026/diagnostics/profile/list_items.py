@@ -13,11 +13,13 @@ from taac2026.data.columns import Lists, keys, lists, newest, numbers
 from taac2026.data.dataset import Dataset
 from taac2026.data.facts.binning import NAME_LENGTH
 from taac2026.data.layout import Field
+from taac2026.domain.ids import number_ids
 from taac2026.domain.metrics import binary_auc
 from taac2026.domain.ragged import positions
 from taac2026.domain.split import Rows
 
 FEWEST, MOST = 30, 250  # rows of each class; with fewer, one of many items stands out by luck
+LOOKED_AT = 200_000  # the first rows of each class, from which those are drawn
 MOST_ITEMS = 2048  # of a list
 
 
@@ -50,13 +52,21 @@ def _balanced_sample(dataset: Dataset) -> Rows:
     """As many rows of each class, from one stretch at the start, which is quick to read."""
     train = np.sort(dataset.split.train)
     labels = dataset.log.labels[train]
-    classes = [train[labels == label] for label in (0, 1)]
+    classes = [_one_per_user(train[labels == label][:LOOKED_AT], dataset) for label in (0, 1)]
     size = min(*map(len, classes), MOST)
     if size < FEWEST:
         return train[:0]
     end = max(rows[size - 1] for rows in classes)
     early = [rows[rows <= end] for rows in classes]
     return np.sort(np.concatenate([rows[np.arange(size) * len(rows) // size] for rows in early]))
+
+
+def _one_per_user(rows: Rows, dataset: Dataset) -> Rows:
+    """A few busy users would otherwise pass for many witnesses."""
+    if dataset.log.users is None or not len(rows):
+        return rows
+    codes, _ = number_ids(dataset.log.users[rows])
+    return rows[np.sort(np.unique(codes, return_index=True)[1])]
 
 
 def _owners(items: Lists) -> Rows:
