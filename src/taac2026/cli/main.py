@@ -14,6 +14,7 @@ import taac2026
 from taac2026.cli.commands import COMMANDS
 from taac2026.cli.parser import make_parser
 from taac2026.errors import InputError, JobError, Stopped
+from taac2026.report.plain_text import printable
 
 DONE, FAILED, BAD_INPUT, OVER_BUDGET = 0, 1, 2, 3
 TIMED_COMMANDS = ("run", "predict", "latency")
@@ -100,8 +101,5 @@ def _stop(number: int, _: object) -> None:
 
 
 def _fail(message: object, status: int) -> int:
-    print(
-        "taac: " + "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(message)),
-        file=sys.stderr,
-    )
+    print(f"taac: {printable(str(message))}", file=sys.stderr)
     return status

@@ -99,8 +99,14 @@ def numbers(column: Column) -> NDArray[np.float64]:
 
 def lists(column: Column) -> Lists:
     column = single(column)
+    null = flags(column.is_null()) if column.null_count else np.zeros(len(column), bool)
+    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+        offsets = column.offsets.to_numpy().astype(np.int64)
+        if not np.diff(offsets)[null].any():  # as nearly always, and then nothing is computed
+            values = column.values.slice(offsets[0], offsets[-1] - offsets[0])
+            return Lists(offsets - offsets[0], single(values), null)
     values = single(column.flatten()) if is_list(column.type) else pa.array([], pa.int64())
-    return Lists(offsets_of(list_lengths(column)), values, flags(column.is_null()))
+    return Lists(offsets_of(list_lengths(column)), values, null)
 
 
 def list_lengths(column: Column) -> NDArray[np.int32]:

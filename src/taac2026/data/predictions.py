@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from taac2026.data.columns import NULL_KEY, keys
 from taac2026.data.layout import Layout
 from taac2026.data.log import Log
-from taac2026.data.source import Source
+from taac2026.data.source import Source, within
 from taac2026.data.writing import write_table
 from taac2026.domain.calibration import sigmoid
 from taac2026.domain.split import Rows
@@ -40,8 +40,8 @@ def prediction_tables(
     ids = [c for c in roles if c and c in source.schema.names and c not in table.column_names]
 
     def beside(first_row: int, batch: pa.Table) -> pa.Table:
-        start, stop = np.searchsorted(rows, [first_row, first_row + len(batch)])
-        joined, own = table.slice(start, stop - start), batch.take(rows[start:stop] - first_row)
+        own = batch.take(within(rows, first_row, len(batch)))
+        joined = table.slice(int(np.searchsorted(rows, first_row)), len(own))
         for name in own.column_names:
             joined = joined.append_column(name, own[name])
         return joined

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain, islice
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypeVar
 
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from taac2026.data.names import listed, plain_name, quoted
 from taac2026.data.reading.folders import path_shards
 from taac2026.data.reading.frames import frame_shard
-from taac2026.data.reading.parts import Part, Shard, row_place
+from taac2026.data.reading.parts import SMALL_PART_BATCHES, Part, Shard, row_place
 from taac2026.data.reading.shards import join_shards
 from taac2026.data.values.faults import CellError
 from taac2026.domain.kernels import ordered_map
@@ -81,18 +81,20 @@ class Source:
         """`work(first_row, batch)` for each batch, on threads. Results come in input order."""
         columns = list(dict.fromkeys(columns))
 
-        def begin(part: Part) -> tuple[int, Iterator[pa.Table]]:
-            # Small parts decode side by side here. In a large one, Arrow's threads share columns.
-            batches = iter(part.batches(columns))
-            return part.first_row, chain(iter(list(islice(batches, 1))), batches)
+        def numbered(part: Part) -> Iterator[tuple[int, pa.Table]]:
+            row = part.first_row
+            for batch in part.batches(columns):
+                yield row, batch
+                row += batch.num_rows
 
-        def numbered() -> Iterator[tuple[int, pa.Table]]:
-            for row, batches in ordered_map(begin, self.parts if parts is None else parts):
-                for batch in batches:
-                    yield row, batch
-                    row += batch.num_rows
+        def begin(part: Part) -> tuple[list[T], Iterator[tuple[int, pa.Table]]]:
+            # A small part stays on one thread, which then reuses its memory batch after batch.
+            rest = numbered(part)
+            return list(starmap(work, islice(rest, SMALL_PART_BATCHES))), rest
 
-        return ordered_map(lambda item: work(*item), numbered())
+        for done, rest in ordered_map(begin, self.parts if parts is None else parts):
+            yield from done
+            yield from ordered_map(lambda item: work(*item), rest)
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         """Without reading ahead, for a caller that needs only the first few."""

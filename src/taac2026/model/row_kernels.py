@@ -4,57 +4,16 @@ The work is mostly waiting for memory. Asking for rows far ahead of their use ma
 two to five times faster than torch's, which serve on other devices.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba import njit
 from numpy.typing import NDArray
+
+from taac2026.domain.intrinsics import add_row, prefetch
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
 Width = tuple[int, ...]  # a tuple's length is known when compiling, unlike an array's
 AHEAD = 128  # entries
-
-
-def _row_address(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> Any:
-    fields = context.make_array(kind)(context, builder, array)
-    stride = cgutils.unpack_tuple(builder, fields.strides)[0]
-    return cgutils.pointer_add(builder, fields.data, builder.mul(row, stride), cgutils.voidptr_t)
-
-
-@intrinsic
-def _add_row(_: Any, target: Any, row: Any, source: Any, index: Any, scale: Any, width: Any) -> Any:
-    """`target[row] += scale * source[index]` as one vector operation, which Numba does not find."""
-
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        vector = ir.VectorType(ir.FloatType(), width.count)
-        into, start = (
-            builder.bitcast(_row_address(context, builder, kind, *at), vector.as_pointer())
-            for kind, at in ((target, values[0:2]), (source, values[2:4]))
-        )
-        scales = vector(ir.Undefined)
-        for lane in range(width.count):
-            scales = builder.insert_element(scales, values[4], ir.IntType(32)(lane))
-        change = builder.fmul(scales, builder.load(start, align=4))
-        builder.store(builder.fadd(builder.load(into, align=4), change), into, align=4)
-
-    return types.void(target, types.intp, source, types.intp, types.float32, width), generate
-
-
-@intrinsic
-def _prefetch(_: Any, array: Any, row: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        word = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(
-            function, [_row_address(context, builder, array, *values), word(1), word(3), word(1)]
-        )
-
-    return types.void(array, types.intp), generate
 
 
 @njit(cache=True, nogil=True)
@@ -65,8 +24,8 @@ def add_up(
         for column in range(len(width)):
             sums[bag, column] = 0
         for entry in range(np.uint32(offsets[bag]), np.uint32(offsets[bag + 1])):
-            _prefetch(table, rows[min(entry + AHEAD, len(rows) - 1)])
-            _add_row(sums, bag, table, rows[entry], weights[entry] if len(weights) else 1, width)
+            prefetch(table, rows[min(entry + AHEAD, len(rows) - 1)])
+            add_row(sums, bag, table, rows[entry], weights[entry] if len(weights) else 1, width)
 
 
 @njit(cache=True, nogil=True)
@@ -76,7 +35,7 @@ def coalesce(
     """The distinct rows of a lookup, and each one's summed gradient. `slots` stays all -1."""
     distinct, places, count = np.empty_like(rows), np.empty_like(rows), 0
     for entry in range(len(rows)):
-        _prefetch(slots, rows[min(entry + AHEAD, len(rows) - 1)])
+        prefetch(slots, rows[min(entry + AHEAD, len(rows) - 1)])
         row = np.uint32(rows[entry])
         slot = slots[row]
         new = slot < 0  # without a branch, which would often be mispredicted
@@ -86,8 +45,8 @@ def coalesce(
     totals = np.zeros((count, len(width)), np.float32)
     for bag in range(len(offsets) - 1):
         for entry in range(np.uint32(offsets[bag]), np.uint32(offsets[bag + 1])):
-            _prefetch(totals, places[min(entry + AHEAD, len(rows) - 1)])
-            _add_row(
+            prefetch(totals, places[min(entry + AHEAD, len(rows) - 1)])
+            add_row(
                 totals, places[entry], gradients, bag, weights[entry] if len(weights) else 1, width
             )
     for slot in range(count):
@@ -108,11 +67,11 @@ def descend(
     """An Adagrad step on distinct rows. `state` holds each row's rate and its summed squares."""
     for index in range(len(rows)):
         later = rows[min(index + AHEAD // 2, len(rows) - 1)]
-        _prefetch(table, later)
-        _prefetch(state, later)
+        prefetch(table, later)
+        prefetch(state, later)
         row, square = np.uint32(rows[index]), np.float32(0)
         for column in range(gradients.shape[1]):
             square += gradients[index, column] ** 2
         state[row, 1] += square * np.float32(scale**2 / len(width))
         step = np.float32(-pace * scale) * state[row, 0] / np.sqrt(state[row, 1])
-        _add_row(table, row, gradients, index, step, width)
+        add_row(table, row, gradients, index, step, width)

@@ -21,7 +21,7 @@ from taac2026.data.prepared.batch import Batch
 from taac2026.data.prepared.recipes import Chunk, Context, context_of, ticks_per_second
 from taac2026.data.prepared.trimming import model_columns, trim
 from taac2026.data.prepared.vocabulary import Vocabulary
-from taac2026.data.source import Part, Source
+from taac2026.data.source import Part, Source, within
 from taac2026.data.team import Team
 from taac2026.domain.kernels import ordered_map
 from taac2026.errors import InputError, JobError
@@ -65,7 +65,7 @@ def scores_by_length(
     with scoring_context(predictor, source, dataset.log) as context, half_the_threads():
 
         def encode(first_row: int, table: pa.Table) -> list[Batch]:
-            rows = valid[slice(*np.searchsorted(valid, [first_row, first_row + len(table)]))]
+            rows = first_row + within(valid, first_row, len(table))
             table, batches = (
                 trim(table.take(rows - first_row), layout, context.seconds[rows], context.seq_len),
                 [],

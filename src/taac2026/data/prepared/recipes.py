@@ -62,7 +62,7 @@ class Chunk:
     def key_lists(self, column: str) -> Raw:
         if column not in self._lists:
             unpacked = lists(self.table[column])
-            self._lists[column] = Raw(keys(unpacked.values), np.diff(unpacked.offsets))
+            self._lists[column] = Raw(keys(unpacked.values), unpacked.lengths)
         return self._lists[column]
 
     def counts(self, history: History, group: tuple[str, ...]) -> dict[str, NDArray[Any]]:
@@ -94,7 +94,7 @@ def raw_values(input: Input, chunk: Chunk) -> Raw:
             return Raw(_matrix(column))
         case "length":
             unpacked = lists(column)
-            return Raw(np.where(unpacked.null, np.nan, np.diff(unpacked.offsets)))
+            return Raw(np.where(unpacked.null, np.nan, unpacked.lengths))
         case "total":
             amounts, lengths = _amounts(column)
             return Raw(np.where(lengths > 0, _compressed(sums(amounts, lengths)), np.nan))
@@ -110,7 +110,7 @@ def _compressed(amounts: NDArray[Any]) -> NDArray[Any]:
 def _amounts(column: pa.ChunkedArray) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     unpacked = lists(column)
     amounts = np.nan_to_num(numbers(unpacked.values), posinf=0, neginf=0)
-    return amounts, np.diff(unpacked.offsets)
+    return amounts, unpacked.lengths
 
 
 def _bag(ids: Raw, amount_column: pa.ChunkedArray | None) -> Raw:
@@ -132,7 +132,7 @@ def _firsts(lengths: NDArray[Any], counts: NDArray[Any]) -> NDArray[np.int64]:
 
 def _matrix(column: pa.ChunkedArray) -> NDArray[np.float64]:
     unpacked = lists(column)
-    values, lengths = numbers(unpacked.values), np.diff(unpacked.offsets)
+    values, lengths = numbers(unpacked.values), unpacked.lengths
     kept = np.minimum(lengths, MAX_VECTOR_WIDTH)
     width = max(int(kept.max(initial=0)), 1)
     matrix = np.full((len(lengths), width), np.nan)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from taac2026.data.columns import NULL_KEY, keys, length_column, lists, newest, sequence_lengths
@@ -46,7 +47,7 @@ def _late_events(table: pa.Table, fields: list[Field], seconds: NDArray[np.int64
     late = np.zeros(len(table), np.int64)
     for field in (field for field in fields if field.kind == "event_times"):
         times = lists(table[field.name])
-        lengths = np.diff(times.offsets)
+        lengths = times.lengths
         rows = np.flatnonzero(lengths)
         rows = rows[keys(times.values.take(times.offsets[rows])) >= seconds[rows]]
         events = keys(times.values.take(ranges(times.offsets[rows], lengths[rows])))
@@ -65,12 +66,12 @@ def _window(
         column = lists(table[field.name])
         if not np.array_equal(column.offsets, indexed):  # aligned columns share their indices
             indexed = column.offsets
-            past_end = within >= np.repeat(np.diff(indexed), lengths)
+            past_end = within >= np.repeat(column.lengths, lengths)
             chosen = np.repeat(indexed[:-1], lengths) + within
             indices = pa.array(chosen, mask=past_end if past_end.any() else None)
         null = pa.array(column.null & (lengths == 0))
         columns[field.name] = pa.LargeListArray.from_arrays(
-            offsets, column.values.take(indices), mask=null
+            offsets, pc.take(column.values, indices, boundscheck=False), mask=null
         )
     return columns
 

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from taac2026.data.reading.parts import (
     BATCH_BYTES,
     BATCH_ROWS,
+    SMALL_PART_BATCHES,
     Part,
     Shard,
     row_place,
@@ -149,8 +150,8 @@ def _batches(run: _Run, columns: Sequence[str]) -> Iterator[pa.Table]:
             run.path, metadata=footer, buffer_size=_READ_BYTES, pre_buffer=False
         ) as file:
             rows = _batch_rows(run, file.metadata, set(columns))
-            # Parts of one batch are already read side by side.
-            for batch in file.iter_batches(rows, run.groups, columns, use_threads=rows < run.rows):
+            large = run.rows > SMALL_PART_BATCHES * rows
+            for batch in file.iter_batches(rows, run.groups, columns, use_threads=large):
                 table = pa.Table.from_batches([batch])
                 yield table if table.schema.names == columns else table.select(columns)
 

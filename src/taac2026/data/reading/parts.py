@@ -7,6 +7,7 @@ import pyarrow as pa
 
 BATCH_BYTES = 64 << 20
 BATCH_ROWS = 1 << 18
+SMALL_PART_BATCHES = 6  # small parts are read side by side; in a large one, threads share columns
 
 Batches = Callable[[Sequence[str]], Iterator[pa.Table]]
 
