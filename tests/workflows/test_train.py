@@ -106,6 +106,15 @@ def test_every_loss_ranks_well_and_ends_calibrated(settings, tmp_path):
     assert report["training"]["class_ratio"] == pytest.approx((1 - rate) / rate)
 
 
+def test_codes_that_look_like_amounts_are_learned_one_by_one(tmp_path):
+    random = np.random.default_rng(0)
+    code = random.integers(0, 300, 20_000)
+    logit = random.normal(size=300)[code]
+    table = pd.DataFrame({"c": code, "y": random.logistic(size=20_000) < logit})
+    report = taac2026.train(table, tmp_path, label="y", epochs=2, type={"c": "number"})
+    assert report["metrics"]["auc"] > metrics.roc_auc_score(table.y[16_000:], logit[16_000:]) - 0.02
+
+
 def test_rows_of_no_weight_teach_nothing(tmp_path):
     table, _ = linear_table(6000)
     table["w"] = (np.arange(6000) % 3 == 0) * 1.0

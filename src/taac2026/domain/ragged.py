@@ -30,3 +30,8 @@ def sums(values: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.float64]:
     filled = lengths > 0
     totals[filled] = np.add.reduceat(values, offsets_of(lengths)[:-1][filled], dtype=np.float64)
     return totals
+
+
+def less_group_means(values: NDArray[Any], groups: NDArray[Any]) -> NDArray[np.float64]:
+    """`groups` are small whole numbers."""
+    return values - (np.bincount(groups, values) / np.maximum(np.bincount(groups), 1))[groups]

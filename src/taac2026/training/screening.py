@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from taac2026.data.prepared.batch import Batch
 from taac2026.data.prepared.encoding import Coder, Encoding
 from taac2026.data.prepared.store import Store
-from taac2026.domain.ragged import offsets_of, positions, ranges, sums
+from taac2026.domain.ragged import less_group_means, offsets_of, positions, ranges, sums
 from taac2026.domain.split import Rows
 
 FOLDS = 12
@@ -47,9 +47,16 @@ def evidence(store: Store, rows: Rows, labels: NDArray[np.int8]) -> dict[Coder, 
     tallies = {c: _Tally(np.zeros(c.size), np.zeros(c.size)) for c in store.encoding.coders}
     for fold in np.array_split(rows, min(FOLDS, len(rows))):
         fold = np.sort(fold)
-        residuals = labels[fold] - labels[fold].mean()
-        for coder, values in _by_input(store.encoding, store.take(fold)):
-            tally = tallies[coder]
+        inputs, centred = (
+            dict(_by_input(store.encoding, store.take(fold))),
+            labels[fold] - labels[fold].mean(),
+        )
+        for coder, values in inputs.items():
+            tally, residuals = tallies[coder], centred
+            if coder.input.recipe == "whole_number":  # only what its ranges do not already tell
+                bins = inputs[store.encoding.token_of(coder.input.columns[0]) or coder]
+                assert isinstance(bins, _Sparse)
+                residuals = less_group_means(centred, bins.codes)
             effects = tally.residuals / (tally.counts + SHRINKAGE_ROWS)
             if isinstance(values, _Sparse):
                 predicted = sums(effects[values.codes] * values.weights, values.lengths)

@@ -12,7 +12,7 @@ from taac2026.data.history.plan import HISTORY
 from taac2026.data.prepared.encoding import Coder, Encoding
 from taac2026.data.prepared.inputs import Input
 from taac2026.data.prepared.recipes import Chunk, Context
-from taac2026.data.prepared.scaling import fit_edges, fit_scale
+from taac2026.data.prepared.scaling import MAX_OWN_BINS, fit_edges, fit_scale
 from taac2026.data.prepared.vocabulary import frequent_keys
 from taac2026.data.source import Source
 from taac2026.domain.split import Rows
@@ -73,4 +73,6 @@ def _fit(input: Input, chunk: Chunk, so_far: Encoding, config: InputConfig) -> C
         coder = Coder(input, fit_edges(values))
         return coder if np.ptp(coder.code(values)) else None
     coder = Coder(input, frequent_keys(values, config.min_count, config.max_vocab))
+    if input.recipe == "whole_number" and len(coder.learned) <= MAX_OWN_BINS:
+        return None  # its bins say as much
     return coder if input.form != "token" or np.ptp(coder.code(values)) else None

@@ -76,7 +76,9 @@ def _field_inputs(field: Field) -> list[Input]:
         case "category":
             return [replace(own, recipe="category", form="token")]
         case "number":
-            return _as_number(replace(own, recipe="number"))
+            # Integers may be codes that only look like amounts, so each can have an embedding too.
+            whole = replace(own, recipe="whole_number", form="token")
+            return [*_as_number(replace(own, recipe="number")), whole]
         case "categories":
             return [replace(own, recipe="categories", form="bag"), replace(own, recipe="length")]
         case "vector":

@@ -15,6 +15,7 @@ from taac2026.data.prepared.fitting import chunk_of, evenly
 from taac2026.data.prepared.inputs import Pair
 from taac2026.data.prepared.recipes import Context
 from taac2026.data.source import Source
+from taac2026.domain.ragged import less_group_means
 from taac2026.domain.split import Rows
 
 SAMPLE_ROWS = 60_000
@@ -47,17 +48,14 @@ def find_matches(
             found = _match_weights(np.array(events.values), np.asarray(events.lengths), both)
             own, strangers = np.hsplit(np.log1p(found), 2)
             for index, target in enumerate(targets):
-                excess = _within(own[:, index] - strangers[:, index], wanted[:, index])
+                # Within each value, so that the item's own effect does not pass for a match.
+                excess = less_group_means(
+                    own[:, index] - strangers[:, index], wanted[:, index] & 0xFFFF
+                )
                 terms = excess * residuals
                 strengths[target, name] = abs(terms.sum()) / np.sqrt((terms**2).sum() + 1e-9)
     needed = NormalDist().inv_cdf(1 - FALSE_ALARM_RATE / 2 / len(strengths))
     return sorted((p for p in strengths if strengths[p] > needed), key=lambda p: -strengths[p])
-
-
-def _within(values: NDArray[np.float32], groups: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Values less their group's mean, so that the item's own effect does not pass for a match."""
-    buckets = groups & 0xFFFF
-    return values - (np.bincount(buckets, values) / np.maximum(np.bincount(buckets), 1))[buckets]
 
 
 @njit(cache=True, nogil=True)

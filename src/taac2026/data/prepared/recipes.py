@@ -90,6 +90,10 @@ def raw_values(input: Input, chunk: Chunk) -> Raw:
             return Raw(keys(column))
         case "number":
             return Raw(numbers(column))
+        case "whole_number":
+            values = numbers(column)
+            whole = (np.abs(values) < 2**53) & (np.floor(values) == values)
+            return Raw(np.where(whole, values, NULL_KEY).astype(np.int64))
         case "vector":
             return Raw(_matrix(column))
         case "length":
