@@ -1,15 +1,14 @@
 """Counts and time gaps over the strictly earlier rows of each group."""
 
 import math
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numba import njit
 from numpy.typing import NDArray
 
 from taac2026.data.columns import NULL_KEY
 from taac2026.data.history.events import POSITIVE
+from taac2026.domain.ids import number_ids
 from taac2026.domain.ragged import offsets_of
 
 NO_GROUP = 0
@@ -18,17 +17,13 @@ BLOCK_ROWS = 1 << 18
 
 def group_codes(columns: list[NDArray[np.int64]]) -> NDArray[np.int32]:
     """A small number for each combination of keys; NO_GROUP where any key is missing."""
-    codes = _dense(columns[0])
+    codes = number_ids(columns[0])[0]
     for column in columns[1:]:
-        codes = _dense((codes.astype(np.int64) << 32) | _dense(column))
+        codes = number_ids((codes.astype(np.int64) << 32) | number_ids(column)[0])[0]
     codes = codes + np.int32(1)
     for column in columns:
         codes[column == NULL_KEY] = NO_GROUP
     return codes
-
-
-def _dense(keys: NDArray[Any]) -> NDArray[np.int32]:
-    return pa.array(keys).dictionary_encode().indices.to_numpy()
 
 
 def by_group(order: NDArray[np.int64], groups: NDArray[np.int32]) -> NDArray[np.int64]:

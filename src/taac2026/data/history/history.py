@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from taac2026.data.columns import NULL_KEY
@@ -85,6 +86,7 @@ class History:
 
 def build_history(plan: HistoryPlan, events: Events, per_second: int, scratch: Path) -> History:
     """The counts, which are many, are written to mapped files under `scratch`."""
+    pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow keeps
     by_time = np.argsort(events.times, kind="stable")
     by_known = np.argsort(events.known_at, kind="stable")
     nothing: NDArray[Any] = np.empty(0, np.int64)
