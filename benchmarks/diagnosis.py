@@ -43,7 +43,8 @@ for path in sorted(Path(sys.argv[1]).glob("*.parquet")):
 def measure(quick: bool) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         yield _diagnose(Path(scratch), 100_000 if quick else 1_000_000)
-        yield _eda(Path(scratch), 2_000 if quick else 20_000)
+        for rows in (2_000,) if quick else (10_000, 100_000):
+            yield _eda(Path(scratch), rows)
 
 
 def _diagnose(folder: Path, rows: int) -> Row:
@@ -56,16 +57,18 @@ def _diagnose(folder: Path, rows: int) -> Row:
     if not EVIDENTLY_PYTHON.exists():
         return Row("diagnose", case, seconds, note="no .venv-evidently, so no peer")
     peer = process_seconds("-c", EVIDENTLY, folder, python=str(EVIDENTLY_PYTHON))
-    return Row("diagnose", case, seconds, "Evidently drift and classification presets", peer)
+    return Row(
+        "diagnose", case, seconds, "Evidently drift and classification presets", peer, "target 10x"
+    )
 
 
 def _eda(folder: Path, rows: int) -> Row:
     data = folder / "taac"
-    simulate(data, rows=rows, shape="full")
+    simulate(data, rows=rows, shape="full", overwrite=True)
     seconds = process_seconds("-m", "taac2026", "eda", data, "--out", folder / "eda", repeats=2)
     peer = process_seconds("-c", BARE_READ, data, repeats=2)
     case = f"{rows:,} full-width rows, whole process"
-    return Row("eda", case, seconds, "bare PyArrow read", peer)
+    return Row("eda", case, seconds, "bare PyArrow read", peer, "target 0.67x")
 
 
 def write_log(folder: Path, rows: int) -> None:

@@ -62,6 +62,9 @@ def _replaced_files(out: Path, overwrite: bool) -> list[Path]:
 def _write_shards(world: World, folder: Path, shards: int) -> pa.Table:
     rows, step = world.config.rows, world.plan.group_rows
 
+    codec = world.config.codec
+    level = 3 if codec == "gzip" else None  # Arrow's default, 9, is many times slower
+
     def write(shard: int) -> pa.Table:
         start, stop = rows * shard // shards, rows * (shard + 1) // shards
         path, writer, truths = folder / f"part-{shard:05}.parquet", None, []
@@ -69,7 +72,7 @@ def _write_shards(world: World, folder: Path, shards: int) -> pa.Table:
             for first in range(start, stop, step):
                 table, truth = draw_block(world, first, min(step, stop - first))
                 writer = writer or stack.enter_context(
-                    pq.ParquetWriter(path, table.schema, compression=world.config.codec)
+                    pq.ParquetWriter(path, table.schema, compression=codec, compression_level=level)
                 )
                 writer.write_table(table)
                 truths.append(truth)
