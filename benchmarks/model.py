@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -71,7 +72,8 @@ def measure(quick: bool) -> Iterator[Row]:
             f"{rows:,} full-width rows in {len(files)} gzip files",
             "PyArrow decoding alone",
         )
-        job = best_seconds(lambda: taac2026.predict(folder, data, out), 2)
-        yield Row("predict()", case, job, peer, decoding, "target 0.8x")
+        for events in (EVENTS, taac2026.DataConfig().max_seq_len):
+            job = best_seconds(partial(taac2026.predict, folder, data, out, max_seq_len=events), 2)
+            yield Row("predict()", f"{case}, {events} events", job, peer, decoding, "target 0.8x")
         whole = process_seconds("-m", "taac2026", "predict", folder, data, "--out", out)
         yield Row("taac predict", f"{case}, whole process", whole, peer, decoding)

@@ -38,7 +38,7 @@ from taac2026.errors import InputError
 from taac2026.files import flush, read_json, write_json
 from taac2026.progress import log, work_through
 
-STORE_LAYOUT = 2  # a store is a cache: raise this, and older ones are rebuilt
+STORE_LAYOUT = 1  # a store is a cache: raise this, and older ones are rebuilt
 INDEX = "store.json"  # written last, so that a store is whole or absent
 
 

@@ -13,6 +13,7 @@ from taac2026.data.history.plan import HISTORY
 from taac2026.data.log import Log
 from taac2026.data.prepared.inputs import Input
 from taac2026.data.prepared.trimming import SeqLen
+from taac2026.data.values.times import SECOND
 from taac2026.domain.ragged import positions, ranges, sums
 from taac2026.domain.split import Rows
 
@@ -40,7 +41,7 @@ class Context:
 
 
 def ticks_per_second(log: Log) -> int:
-    return 1_000_000 if log.clock else 1
+    return SECOND if log.clock else 1
 
 
 def context_of(log: Log, taac: bool, seq_len: SeqLen, history: History | None = None) -> Context:
