@@ -21,6 +21,7 @@ from taac2026.data.prepared.batch import Batch
 from taac2026.data.prepared.recipes import Chunk, Context, context_of, ticks_per_second
 from taac2026.data.prepared.trimming import model_columns, trim
 from taac2026.data.prepared.vocabulary import Vocabulary
+from taac2026.data.reading.memory import recycling_memory
 from taac2026.data.source import Part, Source, within
 from taac2026.data.team import Team
 from taac2026.domain.kernels import ordered_map
@@ -42,7 +43,7 @@ class Served:
 def serve(predictor: Predictor, source: Source, log: Log, batch_rows: int, team: Team) -> Served:
     logits, seconds, parts = np.zeros(source.rows), [], team.share(source.parts)
     meter = Meter("Scoring", sum(part.rows for part in parts))
-    with scoring_context(predictor, source, log) as context, half_the_threads():
+    with scoring_context(predictor, source, log) as context, half_the_threads(), recycling_memory():
         for row, encoded in _encoded(predictor, source, parts, context, batch_rows):
             for batch in encoded.split(batch_rows):
                 started = time.perf_counter()

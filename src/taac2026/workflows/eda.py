@@ -11,6 +11,7 @@ from taac2026.config.settings import ConfigSource, build, gather
 from taac2026.data.dataset import Dataset
 from taac2026.data.facts.scan import scan_facts
 from taac2026.data.log import read_log
+from taac2026.data.reading.memory import recycling_memory
 from taac2026.data.schema.conform import conform
 from taac2026.data.schema.infer import infer_layout
 from taac2026.data.scored.table import refuse_run_folder
@@ -54,7 +55,8 @@ def dataset_eda(
     dataset = Dataset(source, layout, log, split, options)
 
     logger.info("Profiling %s rows of %s", f"{source.rows:,}", source.name)
-    facts = scan_facts(dataset, described=own.rows)
+    with recycling_memory():
+        facts = scan_facts(dataset, described=own.rows)
     findings = screen_leaks(dataset, facts, removes=False).findings + left_out_findings(dataset)
     report = EdaReport(
         {

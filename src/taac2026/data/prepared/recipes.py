@@ -13,7 +13,7 @@ from taac2026.data.history.plan import HISTORY
 from taac2026.data.log import Log
 from taac2026.data.prepared.inputs import Input
 from taac2026.data.prepared.trimming import SeqLen
-from taac2026.data.values.times import SECOND
+from taac2026.data.values.dates import SECOND
 from taac2026.domain.ragged import positions, ranges, sums
 from taac2026.domain.split import Rows
 

@@ -19,10 +19,13 @@ Arrays = dict[str, NDArray[Any]]
 def save_tensors(path: Path, description: Mapping[str, Any], arrays: Arrays) -> None:
     metadata = {"format": str(FORMAT), "description": json.dumps(description)}
     with atomic(path) as scratch:
+        scratch.touch()
+        usual = scratch.stat().st_mode  # safetensors would leave the file to its owner alone
         try:
             save_file({k: np.asarray(v, order="C") for k, v in arrays.items()}, scratch, metadata)
         except SafetensorError as error:
             raise OSError(f"Cannot write {path}: {error}") from None
+        scratch.chmod(usual)
 
 
 def load_tensors(path: Path) -> tuple[dict[str, Any], Arrays]:
