@@ -93,3 +93,10 @@ def test_a_model_from_a_later_release_or_a_damaged_one_is_named(taac_run, taac_r
     model.write_bytes(model.read_bytes()[:1000])
     with pytest.raises(InputError, match="damaged"):
         taac2026.predict(run, taac_rows[0])
+
+
+def test_a_placeholder_label_is_refused_with_a_remedy_that_fits(tmp_path):
+    table = pd.DataFrame({"x": np.arange(60) % 7 / 2, "y": np.arange(60) % 3 == 0})
+    taac2026.train(table, tmp_path, label="y", epochs=1)
+    with pytest.raises(InputError, match="leave an unknown label empty"):
+        taac2026.predict(tmp_path, table.assign(y="?"))

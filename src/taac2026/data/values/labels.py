@@ -38,7 +38,9 @@ def to_outcomes(
     actions, names = _actions(single(column), name)
     if labelled:
         refuse(actions < 0, "is not a label. Give the row one, or remove it.")
-    wanted = [canonical(value) for value in positive] or [_obvious_positive(actions, names)]
+    wanted = [canonical(value) for value in positive] or [
+        _obvious_positive(actions, names, labelled)
+    ]
     absent = [value for value in positive if canonical(value) not in names]
     if labelled and absent and len(names) > 1:  # a single value is one class, and no typo
         raise InputError(
@@ -67,13 +69,14 @@ def _actions(column: pa.Array, name: str) -> tuple[NDArray[np.int32], tuple[str,
     return codes[encoded.indices.fill_null(-1).to_numpy()], names
 
 
-def _obvious_positive(actions: NDArray[np.int32], names: tuple[str, ...]) -> str:
+def _obvious_positive(actions: NDArray[np.int32], names: tuple[str, ...], labelled: bool) -> str:
     pair = max(_PAIRS, key=lambda pair: len(set(pair) & set(names)))
     others = [code for code, name in enumerate(names) if name not in pair]
     if others:
+        remedy = "correct the row" if labelled else "in rows to score, leave an unknown label empty"
         raise CellError(
             int(np.isin(actions, others).argmax()),
             f"is not 0 or 1, so the label is not binary. It holds {listed(names)}. "
-            "Say which values count with --positive VALUE, or correct the row.",
+            f"Say which values count with --positive VALUE, or {remedy}.",
         )
     return pair[1]
