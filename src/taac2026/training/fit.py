@@ -34,6 +34,7 @@ from taac2026.training.scoring import device_of, score_rows
 from taac2026.training.screening import evidence, trust
 
 AVERAGE_SHARE = 0.5  # of an epoch's steps, which the average of dense weights spans
+EPOCH_SAVE_SECONDS = 1.0  # an epoch's end is saved too, unless the last save is this recent
 MIN_GAIN = 2e-4  # of AUC on the tail, for an epoch to count as better
 NOTABLE_DRIFT = 0.2  # in log odds
 TAIL_SLOWDOWN = 0.7  # steps shrink by this much over the last pass, so that its end is not noise
@@ -109,7 +110,7 @@ class _Session:
             if self._enough_epochs():
                 learner.restore(self.best)
                 progress.on_tail, self.best = True, State()
-            self._pause(force=True)
+            self._pause(epoch_ended=True)
         self._learn(job.lessons.tail)
         learner.weights.copy_(learner.average)
         calibration = level(progress.slope, self._scores, job.lessons)
@@ -177,11 +178,12 @@ class _Session:
             return done >= self.job.fixed_epochs
         return done >= config.epochs or done - self.progress.best_epoch >= config.patience
 
-    def _pause(self, force: bool = False) -> None:
+    def _pause(self, epoch_ended: bool = False) -> None:
         """Between steps: save when it is time to, and stop if any process got a signal."""
         job = self.job
         stop = max(job.team.from_each(max(self.signals, default=0)))
-        due = time.monotonic() - self.saved_at >= (1.0 if force else job.machine.checkpoint_seconds)
+        interval = EPOCH_SAVE_SECONDS if epoch_ended else job.machine.checkpoint_seconds
+        due = time.monotonic() - self.saved_at >= interval
         if job.checkpoint and job.team.leads and (stop or due):
             state = self.learner.state()
             self._require_finite(sum(tensor.float().sum().item() for tensor in state.values()))

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -64,30 +63,25 @@ def scores_by_length(
     """Logits [lengths, validation rows], as `serve` gives them, from one pass over the data."""
     source, valid, layout = dataset.source, dataset.split.valid, predictor.pipeline.layout
     with scoring_context(predictor, source, dataset.log) as context, half_the_threads():
+        contexts = [
+            replace(context, seq_len=predictor.shortened(length).pipeline.seq_lens.__getitem__)
+            for length in lengths
+        ]
 
         def encode(first_row: int, table: pa.Table) -> list[Batch]:
-            rows = first_row + within(valid, first_row, len(table))
-            table, batches = (
-                trim(table.take(rows - first_row), layout, context.seconds[rows], context.seq_len),
-                [],
-            )
-            for length in lengths if len(rows) else ():
-                cut = replace(
-                    context, seq_len=predictor.shortened(length).pipeline.seq_lens.__getitem__
-                )
-                short = trim(table, layout, context.seconds[rows], cut.seq_len)
-                batches.append(predictor.pipeline.encoding.encode(Chunk(short, rows, cut)))
-            return batches
+            own = within(valid, first_row, len(table))
+            if not len(own):
+                return []
+            rows, seconds = first_row + own, context.seconds[first_row + own]
+            table = trim(table.take(own), layout, seconds, context.seq_len)
+            chunks = (Chunk(trim(table, layout, seconds, c.seq_len), rows, c) for c in contexts)
+            return list(map(predictor.pipeline.encoding.encode, chunks))
 
-        pieces = [
-            [
-                np.concatenate([predictor.logits(b) for b in batch.split(SCORE_ROWS)])
-                for batch in batches
-            ]
-            for batches in source.scan(model_columns(layout), encode)
-            if batches
-        ]
-    return np.concatenate(pieces, axis=1)
+        def score(batch: Batch) -> NDArray[np.float64]:
+            return np.concatenate([predictor.logits(part) for part in batch.split(SCORE_ROWS)])
+
+        encoded = source.scan(model_columns(layout), encode)
+        return np.concatenate([list(map(score, batches)) for batches in encoded if batches], axis=1)
 
 
 def warm_up() -> None:
@@ -137,11 +131,18 @@ def _encoded(
 
 def _regrouped(tables: Iterator[pa.Table], row: int, size: int) -> Iterator[tuple[int, pa.Table]]:
     """Tables of up to `size` rows, each with its first row. Those of small files are joined."""
+    for joined in _joined(tables, size / 2):
+        for start in range(0, len(joined), size):
+            yield row + start, joined.slice(start, size)
+        row += len(joined)
+
+
+def _joined(tables: Iterator[pa.Table], least_rows: float) -> Iterator[pa.Table]:
     waiting: list[pa.Table] = []
-    for table in chain(tables, [None]):
-        waiting += [] if table is None else [table]
-        if waiting and (table is None or 2 * sum(map(len, waiting)) >= size):
-            joined, waiting = pa.concat_tables(waiting), []
-            for start in range(0, len(joined), size):
-                yield row + start, joined.slice(start, size)
-            row += len(joined)
+    for table in tables:
+        waiting.append(table)
+        if sum(map(len, waiting)) >= least_rows:
+            yield pa.concat_tables(waiting)
+            waiting = []
+    if waiting:
+        yield pa.concat_tables(waiting)

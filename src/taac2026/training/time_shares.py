@@ -31,7 +31,7 @@ def time_shares(
     def reading(columns: list[str]) -> float:
         if source is None or not columns:
             return 0.0
-        return _seconds_a_row(lambda: len(next(iter(source.parts[0].batches(columns)))))
+        return _seconds_a_row(lambda: len(next(source.batches(columns))))
 
     with torch.inference_mode(), half_the_threads():
         whole = _seconds_a_row(lambda: len(score_batch(network, batch)))

@@ -22,7 +22,7 @@ from taac2026.diagnostics.latency import (
     length_findings,
     recommended_length,
 )
-from taac2026.domain.intervals import auc_difference
+from taac2026.domain.intervals import Baseline
 from taac2026.domain.metrics import binary_auc
 from taac2026.progress import log
 from taac2026.report.result import Report
@@ -57,11 +57,11 @@ def latency(
     dataset, scored = opened.dataset(), opened.scored()
     log.info(f"Scoring the validation rows at {len(lengths)} sequence lengths")
     logits = scores_by_length(predictor, dataset, lengths)
+    trained = Baseline(scored.labels, logits[-1], weights=scored.weights, clusters=scored.users)
     trials = []
     for length, scores in zip(lengths, logits, strict=True):
         log.info(f"Timing a job at {length} events")
-        clustered = {"weights": scored.weights, "clusters": scored.users}
-        change = auc_difference(scored.labels, logits[-1], scores, **clustered)
+        change = trained.difference(scores)
         auc = binary_auc(scored.labels, scores, weights=scored.weights)
         timed = time_run(opened, timing, device, test, length)
         trials.append(LengthTrial(length, auc, change.delta, change.low, change.high, timed))

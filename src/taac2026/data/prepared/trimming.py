@@ -83,7 +83,7 @@ def estimated_size(
 
     Each of the two takes under half of what the trimmed rows take in memory, as 64-bit values.
     """
-    first = next(iter(source.parts[0].batches(model_columns(layout)))).slice(0, 2_000)
+    first = next(source.batches(model_columns(layout))).slice(0, 2_000)
     trimmed = trim(first, layout, seconds[: len(first)], seq_len)
     return (trimmed.nbytes / max(len(first), 1) + NARROW_BYTES) * source.rows
 

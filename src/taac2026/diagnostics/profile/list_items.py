@@ -70,7 +70,7 @@ def _one_per_user(rows: Rows, dataset: Dataset) -> Rows:
 
 
 def _owners(items: Lists) -> Rows:
-    return np.repeat(np.arange(len(items.null)), np.diff(items.offsets))
+    return np.repeat(np.arange(len(items.null)), items.lengths)
 
 
 def _best_value(items: Lists, signs: NDArray[np.int8]) -> tuple[str, NDArray[np.float64]]:
@@ -82,7 +82,7 @@ def _best_value(items: Lists, signs: NDArray[np.int8]) -> tuple[str, NDArray[np.
 
 
 def _best_position(items: Lists, signs: NDArray[np.int8]) -> tuple[str, NDArray[np.float64]]:
-    lengths, values = np.diff(items.offsets), numbers(items.values)
+    lengths, values = items.lengths, numbers(items.values)
     matrix = np.zeros((len(signs), lengths.max()))
     matrix[_owners(items), positions(lengths)] = np.where(np.isfinite(values), values, 0)
     best = np.abs(signs @ np.sign(matrix - np.median(matrix, axis=0))).argmax()
